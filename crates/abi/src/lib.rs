@@ -1,0 +1,1 @@
+//! The imports and constants that Gangway offers to guests.

@@ -1,0 +1,1 @@
+//! Gangway's message engine.

@@ -1,0 +1,1 @@
+//! Write Gangway jobs in Rust.

@@ -1,0 +1,1 @@
+//! Gangway's node daemon, runner and sandbox.

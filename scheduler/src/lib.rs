@@ -1,0 +1,1 @@
+//! Gangway's policy, controller and store.
