@@ -1,1 +1,26 @@
-//! The imports and constants that Gangway offers to guests.
+//! The contract between a guest and Gangway: the MPI 5.0 standard ABI on wasm32, WASI preview 1,
+//! and Gangway's own calls.
+//!
+//! Two tables feed everything else, so that the header, the SDK and the host cannot drift.
+//!
+//! - [`constants`]: the table of constants; `lookup` names a value.
+//! - `functions`: the table of MPI functions, read from `functions.txt`.
+//! - `imports`: all that a module may import, as Wasm types.
+//! - `header`: `mpi.h`, generated from the tables.
+//! - `check`: refuses a file that could not run, with the cause (feature `check`).
+
+#[cfg(feature = "check")]
+mod check;
+pub mod constants;
+mod functions;
+mod header;
+mod imports;
+mod lookup;
+
+#[cfg(feature = "check")]
+pub use check::{MAX_MODULE_BYTES, ModuleError, check_module};
+pub use constants::ConstantGroup;
+pub use functions::{Function, mpi_functions};
+pub use header::header;
+pub use imports::{Import, ValueType, gangway_imports, mpi_imports, wasi_imports};
+pub use lookup::{Constant, constant_name, mpi_constants};
