@@ -1,1 +1,19 @@
-//! Gangway's node daemon, runner and sandbox.
+//! Gangway's node daemon, runner and sandbox: everything that runs on a compute node.
+//!
+//! - [`node`]: the daemon, which dials the controller and starts runners.
+//! - [`compiler`]: compiles each module once, in a confined child, and caches the code.
+//! - [`runner`]: the process that runs a step's ranks, and the node's handle on it.
+//! - `sandbox`: one rank in its own wasmtime store, with its memory, limits and failures.
+//! - `wasi` and `mpi`: the calls that a rank can make.
+//! - `child` and `confine`: starting this executable again, and locking it in with Landlock.
+
+mod child;
+pub mod compiler;
+mod confine;
+mod mpi;
+pub mod node;
+pub mod runner;
+mod sandbox;
+mod wasi;
+
+pub use child::run_child_if_asked;

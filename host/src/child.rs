@@ -1,0 +1,77 @@
+//! Runners and compilers are this same executable, started again with a marker argument.
+
+use std::os::fd::AsFd;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use tokio::process::Command;
+
+/// What a child process is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Runner,
+    Compiler,
+}
+
+impl Role {
+    fn marker(self) -> &'static str {
+        match self {
+            Self::Runner => "--internal-runner",
+            Self::Compiler => "--internal-compiler",
+        }
+    }
+
+    /// A command that starts such a child, and kills it when dropped.
+    pub(crate) fn command(self) -> Command {
+        // Unlike its path, this names the running executable even after an upgrade replaces it.
+        let mut command = Command::new("/proc/self/exe");
+        command
+            .arg0("gangway")
+            .arg(self.marker())
+            .env_clear()
+            .current_dir("/")
+            // Ctrl-C reaches only the client, which then ends the job in good order.
+            .process_group(0)
+            .kill_on_drop(true);
+        command
+    }
+}
+
+/// Does a runner's or compiler's work and exits, if this process was started as one.
+///
+/// Call it first in `main`: a child must confine itself before any thread exists.
+pub fn run_child_if_asked() {
+    let Some(argument) = std::env::args_os().nth(1) else {
+        return;
+    };
+    let (name, main): (_, fn() -> !) = if argument == Role::Runner.marker() {
+        (c"gangway-runner", crate::runner::child_main)
+    } else if argument == Role::Compiler.marker() {
+        (c"gangway-compile", crate::compiler::child_main)
+    } else {
+        return;
+    };
+    // Only `ps` cares, which would otherwise say "exe".
+    let _ = rustix::thread::set_name(name);
+    // Left to unwind, one thread's panic would have the others wait for it for ever.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("{panic}");
+        exit(101)
+    }));
+    main()
+}
+
+/// Ends the process at once, running no destructor that another thread could trip over.
+pub(crate) fn exit(code: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
+/// Blocks until the parent's end of a pipe or socket closes, then ends the process.
+///
+/// A parent-death signal would not do: it fires when the spawning *thread* ends.
+pub(crate) fn exit_with_parent(link: impl AsFd) -> ! {
+    // Hang-ups and errors are reported without being asked for.
+    while poll(&mut [PollFd::new(&link, PollFlags::empty())], None) == Err(Errno::INTR) {}
+    exit(1)
+}

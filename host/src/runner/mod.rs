@@ -1,0 +1,206 @@
+//! The runner: one process per step per node, in which each rank is a thread.
+//!
+//! In the node, [`Runner`] starts the process from a [`Plan`] and hears from it through `inbox`
+//! and `lines`. In the process itself, `process` runs the ranks and speaks through `uplink`.
+//! `protocol` is what passes between the two.
+
+mod inbox;
+mod lines;
+mod plan;
+mod process;
+mod protocol;
+mod uplink;
+
+use std::io;
+use std::net::{IpAddr, UdpSocket};
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+use std::time::Duration;
+
+use bytes::Bytes;
+use gangway_wire::gang::{Outcome, PeerCard, Stream};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::process::{Child, ChildStdin};
+
+use self::inbox::{Garbled, Inbox};
+use self::lines::Lines;
+pub use self::plan::{Grant, Plan};
+pub(crate) use self::process::child_main;
+use self::protocol::{Report, Start};
+use crate::child::Role;
+
+/// How much of a crashed runner's stderr goes into the reason for its end.
+const MAX_LAST_WORDS: usize = 2048;
+
+/// Why a runner did not become ready.
+#[derive(Debug, thiserror::Error)]
+pub enum PrepareError {
+    /// The plan gives this node nothing to run.
+    #[error("the gang has no rank on this node")]
+    NoRanks,
+    /// The node's address is not one of this machine's, or no port is free.
+    #[error("cannot bind a UDP socket on {address} for the gang's messages: {cause}")]
+    Bind { address: IpAddr, cause: io::Error },
+    /// The process did not start.
+    #[error("cannot start a runner: {0}")]
+    Spawn(#[from] io::Error),
+    /// The process started, and could not open a directory, or load or link the module.
+    #[error("{0}")]
+    Refused(String),
+}
+
+/// Something that a runner did.
+#[derive(Debug)]
+pub enum Event {
+    /// Lines that ranks wrote, each from one rank. Only a very long line, or one that was never
+    /// finished, may lack its end.
+    Output { stream: Stream, bytes: Bytes },
+    /// The process is gone, and all of its output has been given.
+    Ended(Outcome),
+}
+
+/// A node's handle on a runner process. Dropping it kills the process.
+pub struct Runner {
+    child: Child,
+    stdin: Option<ChildStdin>,
+    link: UnixStream,
+    link_open: bool,
+    inbox: Inbox,
+    outcome: Option<Outcome>,
+}
+
+impl Runner {
+    /// Starts a runner and waits until it is confined and ready. In a gang of several nodes, the
+    /// card tells the other runners how to reach and recognise it.
+    pub async fn prepare(mut plan: Plan) -> Result<(Self, Option<PeerCard>), PrepareError> {
+        if plan.local_ranks().is_empty() {
+            return Err(PrepareError::NoRanks);
+        }
+        for grant in &mut plan.dirs {
+            grant.host = std::path::absolute(&grant.host)?;
+        }
+        let mut runner = Self::spawn(&plan)?;
+        let order = protocol::encode_order(&plan)?;
+        runner.link.write_all(&order).await?;
+        while runner.link_open {
+            match runner.receive().await {
+                Some(Report::Ready(card)) => return Ok((runner, card)),
+                Some(Report::Ended(outcome)) => runner.outcome = Some(outcome),
+                None => {}
+            }
+        }
+        Err(PrepareError::Refused(match runner.reap().await {
+            Outcome::Broken { reason } => reason,
+            _ => "the runner ended before it was ready".to_owned(),
+        }))
+    }
+
+    fn spawn(plan: &Plan) -> Result<Self, PrepareError> {
+        let address = plan.bind;
+        let socket = plan.spans_nodes().then(|| UdpSocket::bind((address, 0)));
+        let socket = socket.transpose();
+        let socket = socket.map_err(|cause| PrepareError::Bind { address, cause })?;
+        let (link, far_end) = std::os::unix::net::UnixStream::pair()?;
+        protocol::send_socket(&link, socket.as_ref())?;
+        link.set_nonblocking(true)?;
+        let mut child = Role::Runner
+            .command()
+            .stdin(Stdio::piped())
+            .stdout(OwnedFd::from(far_end))
+            .stderr(Stdio::piped())
+            .spawn()?;
+        Ok(Self {
+            stdin: child.stdin.take(),
+            child,
+            link: UnixStream::from_std(link)?,
+            link_open: true,
+            inbox: Inbox::new(plan.placement.len(), Lines::new(plan.spans_nodes())),
+            outcome: None,
+        })
+    }
+
+    /// Lets the ranks run. `peers` is in order of node index, and empty in a gang of one node.
+    /// `time_left` is only what ranks are told: enforcing it is the node's business.
+    pub async fn start(
+        &mut self,
+        peers: Vec<PeerCard>,
+        time_left: Option<Duration>,
+    ) -> io::Result<()> {
+        let order = protocol::encode_order(&Start { peers, time_left })?;
+        self.link.write_all(&order).await
+    }
+
+    /// The pipe to rank 0's standard input. Rank 0 reads its end once this is dropped.
+    pub fn take_stdin(&mut self) -> Option<ChildStdin> {
+        self.stdin.take()
+    }
+
+    /// Waits for output or the end. Cancel-safe. After the end, it repeats [`Event::Ended`].
+    pub async fn next_event(&mut self) -> Event {
+        loop {
+            if let Some((stream, batch)) = self.inbox.lines.next_batch() {
+                let bytes = batch.into();
+                return Event::Output { stream, bytes };
+            }
+            if !self.link_open {
+                return Event::Ended(self.reap().await);
+            }
+            if let Some(Report::Ended(outcome)) = self.receive().await {
+                self.outcome.get_or_insert(outcome);
+            }
+        }
+    }
+
+    /// Sends SIGKILL. [`Self::next_event`] then gives the output so far, and the end.
+    pub fn kill(&mut self) {
+        // It fails only if the process is already gone.
+        let _ = self.child.start_kill();
+    }
+
+    /// Makes progress on the link: gives a report, takes in output, or finds it closed.
+    async fn receive(&mut self) -> Option<Report> {
+        if let Some(report) = self.parse() {
+            return Some(report);
+        }
+        match self.link.read_buf(self.inbox.buffer()).await {
+            Ok(1..) if self.link_open => return self.parse(),
+            _ => self.close_link(),
+        }
+        None
+    }
+
+    fn parse(&mut self) -> Option<Report> {
+        self.inbox.parse().unwrap_or_else(|Garbled| {
+            let reason = "the runner sent its node nonsense, and was killed".to_owned();
+            self.outcome = Some(Outcome::Broken { reason });
+            self.close_link();
+            None
+        })
+    }
+
+    fn close_link(&mut self) {
+        self.link_open = false;
+        self.inbox.close();
+        // An honest runner closes its link only by exiting, which this does not disturb.
+        self.kill();
+    }
+
+    async fn reap(&mut self) -> Outcome {
+        let status = self.child.wait().await;
+        if let Some(outcome) = &self.outcome {
+            return outcome.clone();
+        }
+        let mut reason = match status {
+            Ok(status) => format!("the runner ended with {status}"),
+            Err(error) => format!("the runner was lost: {error}"),
+        };
+        let mut last_words = Vec::with_capacity(MAX_LAST_WORDS);
+        if let Some(stderr) = &mut self.child.stderr
+            && let Ok(1..) = stderr.read_buf(&mut last_words).await
+        {
+            reason = format!("{reason}: {}", String::from_utf8_lossy(&last_words).trim());
+        }
+        self.outcome.insert(Outcome::Broken { reason }).clone()
+    }
+}

@@ -1,0 +1,132 @@
+//! The life of the runner process: load, confine, report ready, run the ranks, report the end.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port};
+use gangway_wire::gang::{Outcome, PeerCard};
+use gangway_wire::identity::Identity;
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+use super::Plan;
+use super::protocol::{self, Start};
+use super::uplink::Uplink;
+use crate::confine::confine;
+use crate::sandbox::{self, Failure, Program, Provisions};
+use crate::wasi::{Grants, Surroundings};
+use crate::{child, mpi};
+
+pub(crate) fn child_main() -> ! {
+    let Ok(uplink) = take_uplink() else {
+        child::exit(1)
+    };
+    match launch(uplink) {
+        Ok(()) => child::exit_with_parent(uplink.socket()),
+        Err(error) => {
+            let reason = format!("{error:#}");
+            uplink.end(Outcome::Broken { reason }, || ())
+        }
+    }
+}
+
+/// The link arrives as stdout. It is moved aside so that a stray print cannot corrupt it.
+fn take_uplink() -> io::Result<&'static Uplink> {
+    let socket = io::stdout().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok(Box::leak(Box::new(Uplink::new(socket.into()))))
+}
+
+fn launch(uplink: &'static Uplink) -> wasmtime::Result<()> {
+    let socket = protocol::receive_socket(uplink.socket())?;
+    let plan: Plan = protocol::read_order(uplink.socket())?;
+    let grants = Arc::new(Grants::open(&plan.dirs, &plan.working_dir)?);
+    let module = plan.module.load()?;
+    allow_all_descriptors()?;
+    // Landlock covers only the threads that start after this.
+    confine(grants.allowances())?;
+    let program = Program::link(&module)?;
+
+    let identity = socket.is_some().then(Identity::generate).transpose()?;
+    let endpoint = socket.zip(identity);
+    uplink.ready(match &endpoint {
+        Some((socket, identity)) => Some(PeerCard {
+            address: socket.local_addr()?,
+            fingerprint: identity.fingerprint(),
+        }),
+        None => None,
+    });
+
+    let Start { peers, time_left } = protocol::read_order(uplink.socket())?;
+    let deadline = time_left.and_then(|left| Instant::now().checked_add(left));
+    let fabric = Fabric::new(FabricConfig {
+        placement: plan.placement.clone(),
+        node: plan.node,
+        crowded: plan.crowded,
+        network: endpoint.map(|(socket, identity)| NetworkConfig {
+            socket,
+            identity,
+            peers,
+            on_peer_lost: Box::new(|node| uplink.end(Outcome::PeerLost { node }, || ())),
+        }),
+    })?;
+
+    let (ranks, environment) = (plan.local_ranks(), plan.environment());
+    Ok(spawn_ranks(uplink, &fabric, &ranks, move |rank, port| {
+        program.run(Provisions {
+            mpi: mpi::State::new(port, plan.node_name.clone()),
+            surroundings: Surroundings {
+                args: plan.args.clone(),
+                environment: environment.clone(),
+                grants: Arc::clone(&grants),
+                has_stdin: rank == 0,
+                output: Box::new(move |stream, bytes| uplink.output(rank, stream, bytes)),
+            },
+            max_memory: plan.memory_per_rank,
+            deadline,
+        })
+    })?)
+}
+
+/// Runs `body` on a thread for each rank. The first to fail, or the last to succeed, ends the
+/// process.
+fn spawn_ranks(
+    uplink: &'static Uplink,
+    fabric: &Fabric,
+    ranks: &[u32],
+    body: impl Fn(u32, Port) -> Result<(), Failure> + Send + Sync + 'static,
+) -> io::Result<()> {
+    let body = Arc::new(body);
+    let running = Arc::new(AtomicUsize::new(ranks.len()));
+    for &rank in ranks {
+        let (body, running, fabric) = (Arc::clone(&body), Arc::clone(&running), fabric.clone());
+        let thread = std::thread::Builder::new()
+            .name(format!("rank {rank}"))
+            .stack_size(sandbox::THREAD_STACK);
+        thread.spawn(move || {
+            if let Err(failure) = body(rank, fabric.port(rank)) {
+                let outcome = Outcome::RankFailed {
+                    rank,
+                    exit_code: failure.exit_code,
+                    summary: failure.summary,
+                    backtrace: failure.backtrace,
+                };
+                uplink.end(outcome, || fabric.abort());
+            }
+            if running.fetch_sub(1, Ordering::AcqRel) == 1 {
+                fabric.finish();
+                uplink.end(Outcome::Success, || ());
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// Ranks share the process's descriptors, and the usual soft limit is meant for one program.
+fn allow_all_descriptors() -> io::Result<()> {
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    Ok(setrlimit(Resource::Nofile, limit)?)
+}

@@ -1,0 +1,123 @@
+//! Turns a guest's stack into a few readable lines, innermost call first.
+
+use wasmtime::{FrameInfo, WasmBacktrace};
+
+use super::engine::MAX_CAPTURED_FRAMES;
+
+const MAX_LINES: usize = 40;
+const MAX_LINE_CHARS: usize = 240;
+/// The longest cycle of calls that is folded as recursion.
+const MAX_CYCLE: usize = 8;
+
+pub(super) fn lines(trace: &WasmBacktrace) -> Vec<String> {
+    let calls: Vec<String> = trace.frames().iter().flat_map(describe).collect();
+    let mut lines = fold_recursion(&calls);
+    if lines.len() > MAX_LINES {
+        let middle = MAX_LINES * 3 / 4..lines.len() - MAX_LINES / 4 + 1;
+        let notice = format!("... {} more calls", middle.len());
+        lines.splice(middle, [notice]);
+    }
+    if trace.frames().len() >= MAX_CAPTURED_FRAMES {
+        lines.push(format!("... and callers beyond {MAX_CAPTURED_FRAMES} deep"));
+    }
+    lines
+}
+
+/// Whether one of the innermost calls is to a function of this name.
+pub(super) fn ends_in(trace: &WasmBacktrace, name: &str) -> bool {
+    let innermost = trace.frames().iter().take(8);
+    innermost
+        .filter_map(|frame| Some(demangle(frame.func_name()?)))
+        .any(|path| path.rsplit("::").next() == Some(name))
+}
+
+/// One line for the frame's function, after one for each call inlined into it.
+fn describe(frame: &FrameInfo) -> Vec<String> {
+    let function = match frame.func_name() {
+        Some(name) => demangle(name),
+        None => format!("function {}", frame.func_index()),
+    };
+    if frame.symbols().is_empty() {
+        return vec![printable(&function)];
+    }
+    let lines = frame.symbols().iter().map(|symbol| {
+        let name = symbol.name().map_or_else(|| function.clone(), demangle);
+        printable(&match (symbol.file(), symbol.line()) {
+            (Some(file), Some(line)) => format!("{name} at {file}:{line}"),
+            (Some(file), None) => format!("{name} at {file}"),
+            (None, _) => name,
+        })
+    });
+    lines.collect()
+}
+
+fn demangle(name: &str) -> String {
+    // What clang calls `main` on WebAssembly.
+    if matches!(name, "__main_argc_argv" | "__original_main") {
+        return "main".to_owned();
+    }
+    if let Ok(rust) = rustc_demangle::try_demangle(name) {
+        return format!("{rust:#}");
+    }
+    // Without the prefix, a C function called `f` would be read as the type `float`.
+    if name.starts_with("_Z")
+        && let Ok(symbol) = cpp_demangle::Symbol::new(name)
+        && let Ok(cpp) = symbol.demangle()
+    {
+        return cpp;
+    }
+    name.to_owned()
+}
+
+/// Names come from the guest and end up on a terminal.
+fn printable(line: &str) -> String {
+    let visible = |c: char| if c.is_control() { '?' } else { c };
+    line.chars().take(MAX_LINE_CHARS).map(visible).collect()
+}
+
+fn fold_recursion(mut calls: &[String]) -> Vec<String> {
+    let mut lines = Vec::new();
+    while !calls.is_empty() {
+        let repeats = |length: usize| {
+            let cycles = calls.chunks_exact(length);
+            cycles
+                .take_while(|cycle| *cycle == &calls[..length])
+                .count()
+        };
+        let (length, count) = (1..=MAX_CYCLE)
+            .map(|length| (length, repeats(length)))
+            .find(|&(_, count)| count > 2)
+            .unwrap_or((1, 1));
+        lines.extend_from_slice(&calls[..length]);
+        match (length, count - 1) {
+            (_, 0) => {}
+            (1, more) => lines.push(format!("... the call above, {more} more times")),
+            (_, more) => lines.push(format!("... the {length} calls above, {more} more times")),
+        }
+        calls = &calls[length * count..];
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn folded(calls: &str) -> Vec<String> {
+        fold_recursion(&calls.chars().map(String::from).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn direct_and_mutual_recursion_fold() {
+        let once = "... the call above, 3 more times";
+        assert_eq!(folded("xffffm"), ["x", "f", once, "m"]);
+        let twice = "... the 2 calls above, 2 more times";
+        assert_eq!(folded("abababm"), ["a", "b", twice, "m"]);
+        assert_eq!(folded("ffm"), ["f", "f", "m"]);
+    }
+
+    #[test]
+    fn names_cannot_steer_a_terminal() {
+        assert_eq!(printable("a\x1b[2J\nb"), "a?[2J?b");
+    }
+}

@@ -1,0 +1,81 @@
+//! Says why a rank failed, in words that read on from "rank 3 on node2 ".
+
+use wasmtime::{Trap, WasmBacktrace};
+
+use super::backtrace;
+use super::limits::{MAX_TABLE_ELEMENTS, Refusal};
+use crate::mpi;
+use crate::wasi::Exit;
+
+const EXIT_TRAP: u8 = 134;
+const EXIT_LIMIT: u8 = 125;
+
+/// How a rank ended badly.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    /// Never 0.
+    pub(crate) exit_code: u8,
+    pub(crate) summary: String,
+    pub(crate) backtrace: Vec<String>,
+}
+
+/// Judges how a rank's `_start` came back.
+pub(super) fn judge(
+    ending: wasmtime::Result<()>,
+    unfinalized: bool,
+    refusal: Option<Refusal>,
+) -> Result<(), Failure> {
+    let error = ending.as_ref().err();
+    let trace = error.and_then(|error| error.downcast_ref::<WasmBacktrace>());
+    let (exit_code, summary) = match error {
+        Some(error) if !matches!(error.downcast_ref(), Some(Exit(0))) => cause(error, trace),
+        _ if unfinalized => (1, "exited without calling MPI_Finalize".to_owned()),
+        _ => return Ok(()),
+    };
+    let (exit_code, summary) = match refusal {
+        Some(refusal) => (EXIT_LIMIT, blame_limit(refusal, trace.map(|_| &*summary))),
+        None => (exit_code.max(1), summary),
+    };
+    Err(Failure {
+        exit_code,
+        summary,
+        backtrace: trace.map(backtrace::lines).unwrap_or_default(),
+    })
+}
+
+fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>) -> (u8, String) {
+    if let Some(&Exit(code)) = error.downcast_ref() {
+        // As on Unix, only the low byte is the status.
+        return (code as u8, format!("exited with code {code}"));
+    }
+    if let Some(fatal) = error.downcast_ref::<mpi::Fatal>() {
+        return (fatal.exit_code, fatal.summary.clone());
+    }
+    let is_in = |name| trace.is_some_and(|trace| backtrace::ends_in(trace, name));
+    let summary = match error.downcast_ref::<Trap>() {
+        Some(Trap::UnreachableCodeReached) if is_in("rust_panic") => "panicked".to_owned(),
+        Some(Trap::UnreachableCodeReached) if is_in("abort") => "called abort()".to_owned(),
+        Some(trap) => format!("trapped: {}", trap.to_string().replace("wasm trap: ", "")),
+        None if error.is::<wasmtime::ThrownException>() => {
+            "threw an exception that nothing caught".to_owned()
+        }
+        None => format!("failed: {}", error.root_cause()),
+    };
+    (EXIT_TRAP, summary)
+}
+
+fn blame_limit(refusal: Refusal, sequel: Option<&str>) -> String {
+    let sequel = sequel.map(|s| format!(", then {s}")).unwrap_or_default();
+    match refusal {
+        Refusal::Memory { limit, wanted } => format!(
+            "hit its memory limit of {} MiB (it wanted {} MiB){sequel}; raise the limit with --mem",
+            limit.div_ceil(1 << 20),
+            wanted.div_ceil(1 << 20),
+        ),
+        Refusal::AddressSpace => format!(
+            "hit the memory limit of 4 GiB that WebAssembly sets{sequel}; \
+             --mem cannot raise it, so spread the data over more ranks"
+        ),
+        Refusal::Table => format!("hit the limit of {MAX_TABLE_ELEMENTS} table elements{sequel}"),
+    }
+}

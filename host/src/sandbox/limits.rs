@@ -1,0 +1,109 @@
+//! Bounds on a rank's memory and tables. Growth passes through here, so this is also what keeps
+//! [`GuestMemory`] up to date.
+
+use wasmtime::ResourceLimiter;
+
+use super::GuestMemory;
+use super::engine::{ADDRESS_SPACE, EXCEPTION_HEAP};
+
+pub(super) const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+const MAX_TABLES: usize = 8;
+
+/// Growth that a rank was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Refusal {
+    Memory { limit: u64, wanted: u64 },
+    AddressSpace,
+    Table,
+}
+
+pub(super) struct Limits {
+    max_memory: u64,
+    /// Set once the rank is instantiated.
+    memory: Option<GuestMemory>,
+    /// The size to go back to if the growth last allowed turns out to fail.
+    size_before_growth: Option<usize>,
+    refusal: Option<Refusal>,
+}
+
+impl Limits {
+    pub(super) fn new(max_memory: u64) -> Self {
+        Self {
+            max_memory,
+            memory: None,
+            size_before_growth: None,
+            refusal: None,
+        }
+    }
+
+    /// # Safety
+    /// `memory` must be attached to the one linear memory of the store that these limits govern.
+    pub(super) unsafe fn follow(&mut self, memory: GuestMemory) {
+        self.memory = Some(memory);
+    }
+
+    /// The latest refusal: the likely cause if the rank goes on to fail.
+    pub(super) fn refusal(&self) -> Option<Refusal> {
+        self.refusal
+    }
+}
+
+impl ResourceLimiter for Limits {
+    // wasmtime asks here for the exception heap too, without saying which memory it means. That
+    // heap is made during instantiation and every attempt to grow it fails, so any growth that
+    // succeeds later is the linear memory's.
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.size_before_growth = None;
+        if self.memory.is_some_and(|memory| memory.size() != current) {
+            return Ok(false);
+        }
+        let (limit, wanted) = (self.max_memory, desired as u64);
+        if wanted > ADDRESS_SPACE && limit >= ADDRESS_SPACE {
+            self.refusal = Some(Refusal::AddressSpace);
+            return Ok(false);
+        }
+        if wanted > limit.max(EXCEPTION_HEAP) {
+            self.refusal = Some(Refusal::Memory { limit, wanted });
+            return Ok(false);
+        }
+        if maximum.is_some_and(|maximum| desired > maximum) {
+            return Ok(false);
+        }
+        if let Some(memory) = self.memory {
+            self.size_before_growth = Some(current);
+            // SAFETY: before any other code runs on this thread, wasmtime either grows the memory
+            // in place or calls `memory_grow_failed`.
+            unsafe { memory.set_size(desired) };
+        }
+        Ok(true)
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
+        if let (Some(memory), Some(size)) = (self.memory, self.size_before_growth.take()) {
+            // SAFETY: the memory had this size before, and never shrinks.
+            unsafe { memory.set_size(size) };
+        }
+        Ok(())
+    }
+
+    fn table_growing(
+        &mut self,
+        _current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        if desired > MAX_TABLE_ELEMENTS {
+            self.refusal = Some(Refusal::Table);
+        }
+        Ok(desired <= MAX_TABLE_ELEMENTS)
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES
+    }
+}

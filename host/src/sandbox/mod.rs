@@ -1,0 +1,92 @@
+//! Runs one rank of a WebAssembly module in a store of its own.
+//!
+//! - [`engine`]: how wasmtime is configured.
+//! - [`memory`]: checked copies to and from a rank's memory.
+//! - [`limits`]: how far its memory and tables may grow.
+//! - [`failure`] and [`backtrace`]: what is said when it fails.
+
+mod backtrace;
+mod engine;
+mod failure;
+mod limits;
+mod memory;
+
+use std::time::Instant;
+
+use wasmtime::{Caller, InstancePre, Linker, Module, Store};
+
+pub(crate) use self::engine::{THREAD_STACK, engine};
+pub(crate) use self::failure::Failure;
+use self::limits::Limits;
+pub(crate) use self::memory::{BadAddress, GuestMemory};
+use crate::mpi;
+use crate::wasi::{self, Wasi};
+
+/// Everything that host calls know about the rank that makes them.
+pub(crate) struct Guest {
+    pub(crate) mpi: mpi::State,
+    pub(crate) memory: GuestMemory,
+    pub(crate) wasi: Wasi,
+    limits: Limits,
+    deadline: Option<Instant>,
+}
+
+/// What one rank is given to run with.
+pub(crate) struct Provisions {
+    pub(crate) mpi: mpi::State,
+    pub(crate) surroundings: wasi::Surroundings,
+    pub(crate) max_memory: u64,
+    pub(crate) deadline: Option<Instant>,
+}
+
+/// A module whose imports are resolved, ready to be run by any number of ranks.
+pub(crate) struct Program(InstancePre<Guest>);
+
+impl Program {
+    pub(crate) fn link(module: &Module) -> wasmtime::Result<Self> {
+        let mut linker = Linker::new(module.engine());
+        wasi::add_to_linker(&mut linker)?;
+        mpi::add_to_linker(&mut linker)?;
+        linker.func_wrap("gangway", "time_left", |caller: Caller<'_, Guest>| {
+            caller.data().deadline.map_or(f64::INFINITY, |deadline| {
+                let left = deadline.saturating_duration_since(Instant::now());
+                left.as_secs_f64()
+            })
+        })?;
+        linker.instantiate_pre(module).map(Self)
+    }
+
+    /// Runs one rank to its end on this thread, which needs a stack of [`THREAD_STACK`].
+    pub(crate) fn run(&self, provisions: Provisions) -> Result<(), Failure> {
+        let memory = GuestMemory::empty();
+        let guest = Guest {
+            mpi: provisions.mpi,
+            memory,
+            wasi: Wasi::new(memory, provisions.surroundings),
+            limits: Limits::new(provisions.max_memory),
+            deadline: provisions.deadline,
+        };
+        // A transfer may still read the memory of a rank that has ended.
+        let store = Box::leak(Box::new(Store::new(self.0.module().engine(), guest)));
+        store.limiter(|guest| &mut guest.limits);
+        let ending = self.start(store);
+        let guest = store.data();
+        failure::judge(ending, guest.mpi.is_unfinalized(), guest.limits.refusal())
+    }
+
+    fn start(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
+        let instance = self.0.instantiate(&mut *store)?;
+        if let Some(linear) = instance.get_memory(&mut *store, "memory") {
+            let (base, size) = (linear.data_ptr(&*store), linear.data_size(&*store));
+            let guest = store.data_mut();
+            // SAFETY: `run` never drops the store. The engine allows it one memory, which never
+            // moves or shrinks.
+            unsafe {
+                guest.memory.attach(base, size);
+                guest.limits.follow(guest.memory);
+            }
+        }
+        let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
+        start.call(store, ())
+    }
+}

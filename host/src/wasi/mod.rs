@@ -1,0 +1,69 @@
+//! WASI preview 1, answered synchronously on the rank's own thread.
+//!
+//! - `imports`: every function, with its signature.
+//! - `process`, `clocks`, `transfer`, `descriptors`, `paths`: the functions, by family.
+//! - `grants`: the job's directories. `table`: a rank's descriptors.
+//! - `errno`, `rights`, `metadata`: WASI's numbers and layouts.
+
+mod clocks;
+mod descriptors;
+mod errno;
+mod grants;
+mod imports;
+mod metadata;
+mod paths;
+mod process;
+mod rights;
+mod table;
+mod transfer;
+
+use std::sync::Arc;
+
+use gangway_wire::gang::Stream;
+
+pub(crate) use self::grants::Grants;
+pub(crate) use self::imports::add_to_linker;
+use self::table::Table;
+use crate::sandbox::GuestMemory;
+
+/// Where a rank's stdout and stderr go.
+type Output = Box<dyn Fn(Stream, &[u8])>;
+
+/// All that a rank can see of the world through WASI.
+pub(crate) struct Surroundings {
+    pub(crate) args: Vec<String>,
+    /// Each as `NAME=value`.
+    pub(crate) environment: Vec<String>,
+    pub(crate) grants: Arc<Grants>,
+    /// Whether the rank reads the runner's standard input, or an empty one.
+    pub(crate) has_stdin: bool,
+    pub(crate) output: Output,
+}
+
+/// One rank's WASI state.
+pub(crate) struct Wasi {
+    memory: GuestMemory,
+    args: Vec<String>,
+    environment: Vec<String>,
+    grants: Arc<Grants>,
+    table: Table,
+    output: Output,
+}
+
+impl Wasi {
+    pub(crate) fn new(memory: GuestMemory, surroundings: Surroundings) -> Self {
+        Self {
+            memory,
+            args: surroundings.args,
+            environment: surroundings.environment,
+            table: Table::new(&surroundings.grants, surroundings.has_stdin),
+            grants: surroundings.grants,
+            output: surroundings.output,
+        }
+    }
+}
+
+/// How `proc_exit` comes out of `_start`.
+#[derive(Debug, thiserror::Error)]
+#[error("exited with code {0}")]
+pub(crate) struct Exit(pub(crate) i32);
