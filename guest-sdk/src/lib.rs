@@ -1,1 +1,50 @@
-//! Write Gangway jobs in Rust.
+//! Write Gangway jobs in Rust: typed message passing over the same imports that C programs use.
+//!
+//! Build with `cargo build --release --target wasm32-wasip1`, and start with `gangway run`.
+//!
+//! ```no_run
+//! use gangway_sdk::op::Sum;
+//!
+//! let world = gangway_sdk::init()?;
+//! let total = world.all_reduce_one(world.rank() as u64, Sum)?;
+//! if world.rank() == 0 {
+//!     println!("the {} ranks add up to {total}", world.size());
+//! }
+//! # Ok::<(), gangway_sdk::Error>(())
+//! ```
+//!
+//! Slices of an [`Element`] type travel without a copy in the guest. Any serde value can travel
+//! too, through the methods that end in `_value`.
+//!
+//! - `world`: [`init`], the [`World`] that finalises when dropped, and [`time_left`].
+//! - `communicator`: a [`Communicator`]'s ranks, splitting and duplicating.
+//! - `point_to_point`: blocking sends, receives and probes; `status`: what they report.
+//! - `request`: non-blocking operations, inside a [`Scope`]; `held`: their buffers meanwhile.
+//! - `collective`: moving data among all ranks; `reduction`: combining it, with an [`op`].
+//! - `value`: serde values.
+//! - `element`: the types that travel as they are.
+//! - `sys`: the raw imports; `error`: their failures.
+
+#![deny(missing_docs)]
+
+mod collective;
+mod communicator;
+mod element;
+mod error;
+mod held;
+pub mod op;
+mod point_to_point;
+mod reduction;
+mod request;
+mod status;
+mod sys;
+mod value;
+mod world;
+
+pub use communicator::Communicator;
+pub use element::Element;
+pub use error::{Error, Result};
+pub use held::{Held, Lent, Receiving};
+pub use request::{Request, Scope, scope};
+pub use status::{Any, Source, Status, Tag};
+pub use world::{World, init, node_name, time_left};
