@@ -1,8 +1,14 @@
 //! Modules and files, named by their BLAKE3 hash.
 
-use std::fmt;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
+use tempfile::TempPath;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+/// How much of a blob is in memory at a time.
+pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// The name of a blob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,5 +23,102 @@ impl BlobHash {
 impl fmt::Display for BlobHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         blake3::Hash::from(self.0).fmt(f)
+    }
+}
+
+/// A blob that arrived whole, in a temporary file that goes when this does.
+#[derive(Debug)]
+pub struct Received {
+    hash: BlobHash,
+    path: TempPath,
+}
+
+impl Received {
+    /// Streams `size` bytes into a file in `dir`, and checks that they are the blob `hash`.
+    pub async fn from_stream(
+        stream: impl AsyncRead + Unpin,
+        hash: BlobHash,
+        size: u64,
+        dir: &Path,
+    ) -> io::Result<Self> {
+        let (file, path) = tempfile::NamedTempFile::new_in(dir)?.into_parts();
+        let mut file = tokio::fs::File::from_std(file);
+        let mut stream = stream.take(size);
+        let mut hasher = blake3::Hasher::new();
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        while stream.read_buf(&mut chunk).await? > 0 {
+            hasher.update(&chunk);
+            file.write_all(&chunk).await?;
+            chunk.clear();
+        }
+        file.flush().await?;
+        if BlobHash(hasher.finalize().into()) != hash {
+            let cause = format!("the bytes received are not blob {hash}");
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+        Ok(Self { hash, path })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+/// A directory of blobs. One that is there at all is whole.
+#[derive(Clone, Debug)]
+pub struct BlobStore {
+    dir: PathBuf,
+}
+
+impl BlobStore {
+    pub fn open(dir: &Path) -> io::Result<Self> {
+        std::fs::create_dir_all(dir)?;
+        Ok(Self { dir: dir.into() })
+    }
+
+    pub fn path(&self, hash: BlobHash) -> PathBuf {
+        self.dir.join(hash.to_string())
+    }
+
+    pub fn contains(&self, hash: BlobHash) -> bool {
+        self.path(hash).is_file()
+    }
+
+    /// Takes in a blob without adding it yet, so that the caller can look at it first.
+    pub async fn receive(
+        &self,
+        stream: impl AsyncRead + Unpin,
+        hash: BlobHash,
+        size: u64,
+    ) -> io::Result<Received> {
+        Received::from_stream(stream, hash, size, &self.dir).await
+    }
+
+    /// Adds a blob from [`BlobStore::receive`]. Blocks until it is on disk.
+    pub fn keep(&self, blob: Received) -> io::Result<()> {
+        std::fs::File::open(&blob.path)?.sync_all()?;
+        blob.path.persist(self.path(blob.hash))?;
+        std::fs::File::open(&self.dir)?.sync_all()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_the_bytes_that_match_the_hash_are_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = BlobStore::open(dir.path()).unwrap();
+        let bytes = vec![7; 3 * CHUNK_BYTES + 1];
+        let (hash, size) = (BlobHash::of(&bytes), bytes.len() as u64);
+
+        assert!(store.receive(&bytes[1..], hash, size).await.is_err());
+        assert_eq!(dir.path().read_dir().unwrap().count(), 0);
+
+        let received = store.receive(&bytes[..], hash, size).await.unwrap();
+        assert!(!store.contains(hash));
+        store.keep(received).unwrap();
+        assert_eq!(std::fs::read(store.path(hash)).unwrap(), bytes);
     }
 }

@@ -1,6 +1,23 @@
 //! What crosses a process boundary in Gangway.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`spec`], [`units`] | what a job asks for; times and sizes |
+//! | [`job`] | a job's ids, states and record |
+//! | [`gang`] | what runners report, and learn about each other |
+//! | [`protocol`], [`frame`] | the messages of the controller, and their encoding |
+//! | [`identity`], [`tls`], [`link`] | keys, mutual TLS, and QUIC connections to a controller |
+//! | [`cluster`] | the file that tells a client where a cluster is |
+//! | [`blob`] | files named by their hash |
 
 pub mod blob;
+pub mod cluster;
+pub mod frame;
 pub mod gang;
 pub mod identity;
+pub mod job;
+pub mod link;
+pub mod protocol;
+pub mod spec;
 pub mod tls;
+pub mod units;

@@ -32,7 +32,7 @@ pub fn client_config(
     server: Fingerprint,
     alpn: &[u8],
 ) -> Result<quinn::ClientConfig, TlsError> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = provider();
     let verifier = PinnedKeys::new(&provider, move |key| key == server);
     let mut tls = rustls::ClientConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&rustls::version::TLS13])?
@@ -51,7 +51,7 @@ pub fn server_config(
     accept: impl Fn(Fingerprint) -> bool + Send + Sync + 'static,
     alpn: &[u8],
 ) -> Result<quinn::ServerConfig, TlsError> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = provider();
     let verifier = PinnedKeys::new(&provider, accept);
     let mut tls = rustls::ServerConfig::builder_with_provider(provider)
         .with_protocol_versions(&[&rustls::version::TLS13])?
@@ -62,6 +62,14 @@ pub fn server_config(
     tls.send_tls13_tickets = 0;
     let quic = QuicServerConfig::try_from(tls)?;
     Ok(quinn::ServerConfig::with_crypto(Arc::new(quic)))
+}
+
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it is the provider that quinn is built with"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 struct PinnedKeys {

@@ -1,0 +1,259 @@
+//! A job's ids, its states, and what the controller tells about it.
+
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::spec::Resources;
+use crate::units::{Time, Walltime};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident($number:ty)) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub $number);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = ParseIntError;
+
+            fn from_str(text: &str) -> Result<Self, ParseIntError> {
+                text.parse().map(Self)
+            }
+        }
+    };
+}
+
+id! {
+    /// Names a job. A cluster counts from 1 and never uses a number twice.
+    JobId(u64)
+}
+id! {
+    /// Names a step within its job, counting from 0.
+    StepId(u32)
+}
+id! {
+    /// Counts the times that a job was given nodes, from 1.
+    Attempt(u32)
+}
+
+/// What Gangway's commands exit with when the code is not a rank's own.
+pub mod exit {
+    pub const REFUSED: u8 = 2;
+    pub const WALLTIME: u8 = 124;
+    pub const ENDED_BY_GANGWAY: u8 = 125;
+}
+
+/// Where a job is in its life. It is shown under Slurm's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobState {
+    Pending,
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+    Timeout,
+    NodeFail,
+}
+
+impl fmt::Display for JobState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pending => "PENDING",
+            Self::Running => "RUNNING",
+            Self::Completed => "COMPLETED",
+            Self::Failed => "FAILED",
+            Self::Cancelled => "CANCELLED",
+            Self::Timeout => "TIMEOUT",
+            Self::NodeFail => "NODE_FAIL",
+        })
+    }
+}
+
+/// Why a job or a step is over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Completed,
+    RankFailed {
+        rank: u32,
+        node: String,
+        exit_code: u8,
+        summary: String,
+        backtrace: Vec<String>,
+    },
+    TimedOut(Walltime),
+    Cancelled {
+        by: String,
+    },
+    /// The `gangway run` that the job belonged to went away.
+    Abandoned,
+    /// A node could not get ready, so no rank ran.
+    NotStarted {
+        node: String,
+        reason: String,
+    },
+    RunnerBroke {
+        node: String,
+        reason: String,
+    },
+    NodeLost {
+        node: String,
+    },
+    /// The controller stopped while the job ran.
+    Interrupted,
+}
+
+impl Ending {
+    pub fn state(&self) -> JobState {
+        match self {
+            Self::Completed => JobState::Completed,
+            Self::RankFailed { .. } | Self::NotStarted { .. } | Self::RunnerBroke { .. } => {
+                JobState::Failed
+            }
+            Self::TimedOut(_) => JobState::Timeout,
+            Self::Cancelled { .. } | Self::Abandoned => JobState::Cancelled,
+            Self::NodeLost { .. } | Self::Interrupted => JobState::NodeFail,
+        }
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Completed => 0,
+            Self::RankFailed { exit_code, .. } => *exit_code,
+            Self::TimedOut(_) => exit::WALLTIME,
+            _ => exit::ENDED_BY_GANGWAY,
+        }
+    }
+
+    /// The failed rank's frames, innermost first.
+    pub fn backtrace(&self) -> &[String] {
+        match self {
+            Self::RankFailed { backtrace, .. } => backtrace,
+            _ => &[],
+        }
+    }
+}
+
+/// May hold a guest's text, so escape it before it reaches a terminal.
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Completed => write!(f, "every rank finished"),
+            Self::RankFailed {
+                rank,
+                node,
+                summary,
+                ..
+            } => write!(f, "rank {rank} on {node} {summary}"),
+            Self::TimedOut(limit) => write!(f, "reached its time limit of {limit}"),
+            Self::Cancelled { by } => write!(f, "cancelled by {by}"),
+            Self::Abandoned => write!(f, "cancelled because its `gangway run` went away"),
+            Self::NotStarted { node, reason } => write!(f, "could not start on {node}: {reason}"),
+            Self::RunnerBroke { node, reason } => {
+                write!(f, "the runner on {node} failed: {reason}")
+            }
+            Self::NodeLost { node } => write!(f, "lost contact with {node}"),
+            Self::Interrupted => write!(f, "the controller stopped while the job ran"),
+        }
+    }
+}
+
+/// The attempt in which a job's gang started.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub attempt: Attempt,
+    pub nodes: Vec<String>,
+    pub started_at: Time,
+    pub steps: Vec<StepInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepInfo {
+    pub id: StepId,
+    pub started_at: Time,
+    pub end: Option<End>,
+}
+
+/// When and why a job or a step ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct End {
+    pub at: Time,
+    pub ending: Ending,
+}
+
+/// How far a job has come.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Progress {
+    Waiting {
+        reason: String,
+        /// Unknown behind a job with no time limit, or while the nodes it needs are down.
+        expected_start: Option<Time>,
+    },
+    Running(Run),
+    /// `run` is absent if the job never started.
+    Ended {
+        run: Option<Run>,
+        end: End,
+    },
+}
+
+/// What anyone on the cluster may know about a job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobInfo {
+    pub id: JobId,
+    pub name: String,
+    pub owner: String,
+    pub resources: Resources,
+    pub submitted_at: Time,
+    pub progress: Progress,
+}
+
+impl Progress {
+    pub fn state(&self) -> JobState {
+        match self {
+            Self::Waiting { .. } => JobState::Pending,
+            Self::Running(_) => JobState::Running,
+            Self::Ended { end, .. } => end.ending.state(),
+        }
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        match self {
+            Self::Waiting { .. } => None,
+            Self::Running(run) => Some(run),
+            Self::Ended { run, .. } => run.as_ref(),
+        }
+    }
+
+    pub fn end(&self) -> Option<&End> {
+        match self {
+            Self::Ended { end, .. } => Some(end),
+            _ => None,
+        }
+    }
+
+    /// What the job waits for, or why it ended other than well.
+    pub fn reason(&self) -> Option<String> {
+        match self {
+            Self::Waiting { reason, .. } => Some(reason.clone()),
+            Self::Ended { end, .. } if end.ending != Ending::Completed => {
+                Some(end.ending.to_string())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn expected_start(&self) -> Option<Time> {
+        match self {
+            Self::Waiting { expected_start, .. } => *expected_start,
+            _ => None,
+        }
+    }
+}

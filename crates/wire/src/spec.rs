@@ -1,0 +1,180 @@
+//! What a job asks for.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::blob::BlobHash;
+use crate::units::{Size, Walltime};
+
+/// The most ranks of one job on one node. Each is a thread with over 4 GiB of address space.
+pub const MAX_RANKS_PER_NODE: u32 = 1024;
+/// The most bytes in a job's name.
+pub const MAX_NAME_BYTES: usize = 256;
+/// The most bytes in a job's arguments and variables together.
+pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
+
+/// A request for an allocation, and the step to run in it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobSpec {
+    pub name: String,
+    pub resources: Resources,
+    pub files: Files,
+    pub step: StepSpec,
+}
+
+/// The size of an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resources {
+    pub ranks: u32,
+    /// Exactly this many nodes; otherwise as few as will do.
+    pub nodes: Option<u32>,
+    pub max_ranks_per_node: Option<u32>,
+    pub cpus_per_rank: u32,
+    pub memory: Memory,
+    pub walltime: Walltime,
+}
+
+/// The memory that a job reserves, which is also its limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Memory {
+    /// Reserves nothing, and limits each rank to [`Memory::DEFAULT_LIMIT`].
+    Unreserved,
+    /// Shared equally by the job's ranks on each node.
+    PerNode(Size),
+    PerCpu(Size),
+}
+
+impl Memory {
+    pub const DEFAULT_LIMIT: Size = Size(2 << 30);
+}
+
+/// One run of a program by a gang.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepSpec {
+    pub program: Program,
+    /// The whole of `argv`, starting with the program's name.
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+}
+
+/// What the ranks of a step run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Program {
+    /// A WebAssembly module in the controller's blob store.
+    Module(BlobHash),
+}
+
+/// The directories that a job's ranks see.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Files {
+    /// The path under which ranks see their working directory.
+    pub submit_dir: String,
+    /// Whether each node puts a private, empty directory at `submit_dir`.
+    pub scratch: bool,
+    /// Directories of the node's own machine. Only the embedded cluster allows any.
+    pub grants: Vec<DirGrant>,
+}
+
+/// A directory of the host that ranks may use.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DirGrant {
+    pub host: PathBuf,
+    pub guest: String,
+    pub writable: bool,
+}
+
+/// A request that contradicts itself or passes a fixed limit, whatever the cluster.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SpecError {
+    #[error("a job needs at least one rank, one node and one CPU for each rank")]
+    Empty,
+    #[error("-N {nodes} with -n {ranks} would leave a node without a rank; lower -N or raise -n")]
+    IdleNode { nodes: u32, ranks: u32 },
+    #[error(
+        "{ranks} ranks do not fit in -N {nodes} with at most {per_node} on each node; \
+         lower -n or raise -N"
+    )]
+    TooManyRanks {
+        ranks: u32,
+        nodes: u32,
+        per_node: u32,
+    },
+    #[error("the time limit is longer than 3650 days; use -t UNLIMITED for none")]
+    TooLong,
+    #[error("the job's name is longer than {MAX_NAME_BYTES} bytes; give a shorter one with -J")]
+    LongName,
+    #[error(
+        "the arguments and variables take more than {MAX_ARGUMENT_BYTES} bytes; \
+         pass large input on standard input"
+    )]
+    LongArguments,
+}
+
+impl JobSpec {
+    pub fn validate(&self) -> Result<(), SpecError> {
+        self.resources.validate()?;
+        if self.name.len() > MAX_NAME_BYTES {
+            return Err(SpecError::LongName);
+        }
+        let variables = self.step.env.iter().flat_map(|(name, value)| [name, value]);
+        let words = self.step.args.iter().chain(variables);
+        if words.map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
+            return Err(SpecError::LongArguments);
+        }
+        Ok(())
+    }
+}
+
+impl Resources {
+    pub fn validate(&self) -> Result<(), SpecError> {
+        let (ranks, per_node) = (self.ranks, self.ranks_per_node_limit());
+        if [ranks, per_node, self.cpus_per_rank, self.nodes.unwrap_or(1)].contains(&0) {
+            return Err(SpecError::Empty);
+        }
+        if self.walltime.limit() > Some(Walltime::LONGEST) {
+            return Err(SpecError::TooLong);
+        }
+        match self.nodes {
+            Some(nodes) if nodes > ranks => Err(SpecError::IdleNode { nodes, ranks }),
+            Some(nodes) if ranks.div_ceil(nodes) > per_node => Err(SpecError::TooManyRanks {
+                ranks,
+                nodes,
+                per_node,
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The most ranks that any one node may take.
+    pub fn ranks_per_node_limit(&self) -> u32 {
+        self.max_ranks_per_node
+            .unwrap_or(u32::MAX)
+            .min(MAX_RANKS_PER_NODE)
+    }
+
+    /// The CPUs of the whole job.
+    pub fn cpus(&self) -> u64 {
+        u64::from(self.ranks) * u64::from(self.cpus_per_rank)
+    }
+
+    /// What a node that runs `ranks` of the job sets aside.
+    pub fn memory_reserved(&self, ranks: u32) -> Size {
+        match self.memory {
+            Memory::Unreserved => Size(0),
+            Memory::PerNode(size) => size,
+            Memory::PerCpu(size) => Size(
+                size.0
+                    .saturating_mul(u64::from(ranks) * u64::from(self.cpus_per_rank)),
+            ),
+        }
+    }
+
+    /// The limit of each rank on a node that runs `ranks` of the job.
+    pub fn memory_per_rank(&self, ranks: u32) -> Size {
+        match self.memory {
+            Memory::Unreserved => Memory::DEFAULT_LIMIT,
+            _ => Size(self.memory_reserved(ranks).0 / u64::from(ranks.max(1))),
+        }
+    }
+}
