@@ -128,6 +128,11 @@ impl Arguments {
         (self.has_input || self.show) && !self.stops_before_linking
     }
 
+    /// False if the source comes from standard input, or the output goes to standard output.
+    pub(crate) fn can_run_twice(&self) -> bool {
+        !self.for_clang.iter().any(|argument| argument == "-")
+    }
+
     fn option(&mut self, option: &str) -> Result<(), Error> {
         if let Some(name) = option.strip_prefix("-l") {
             self.library(name.as_ref());

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::io::{self, IsTerminal, Write};
+use std::process::{Command, ExitCode, Stdio};
 
 use crate::arguments::Arguments;
 use crate::process::REINSTALL;
 use crate::runtime::Runtime;
-use crate::{Error, Toolchain, libc, zig};
+use crate::{Error, Toolchain, implicit, libc, zig};
 
 /// Old C that gcc 12 warns of and clang refuses, and gcc's options that clang grumbles at.
 const AS_TOLERANT_AS_GCC: &[&str] = &[
+    "-Wimplicit-function-declaration",
     "-Wno-error=implicit-function-declaration",
     "-Wno-error=implicit-int",
     "-Wno-error=int-conversion",
@@ -43,41 +44,51 @@ pub fn cc(
     mut say: impl FnMut(&str),
 ) -> Result<ExitCode, Error> {
     let arguments = Arguments::parse(arguments)?;
-    let mut command = command(toolchain, &arguments)?;
+    if !zig::folder(toolchain).exists() || !libc::folder(toolchain).exists() {
+        return Err(Error::NotInstalled(toolchain.root().to_owned()));
+    }
+    let runtime = Runtime::prepare(toolchain)?;
+    let mut command = command(toolchain, &runtime, &arguments);
     arguments.notes.iter().for_each(|note| say(note));
+    // Here and below, a reader that has gone away is no failure of ours.
     if arguments.show {
-        // A reader that has gone away is no failure of ours.
         let _ = writeln!(io::stdout(), "{}", shell_line(&command));
         return Ok(ExitCode::SUCCESS);
     }
-    let status = if arguments.links() {
-        link(&mut command, say)
-    } else {
-        command.status()
-    };
-    let status = status.map_err(|cause| Error::Start {
-        program: zig::program(toolchain).display().to_string(),
-        cause,
-        advice: REINSTALL,
-    })?;
-    Ok(if status.success() {
+
+    let (mut succeeded, mut messages) = run(&mut command)?;
+    let undeclared = implicit::undeclared(&messages);
+    if succeeded && !undeclared.is_empty() && arguments.can_run_twice() {
+        for function in undeclared {
+            say(&format!(
+                "declaring {function}, which is called without its header"
+            ));
+            command.arg("-include").arg(runtime.prototype(function));
+        }
+        (succeeded, messages) = run(&mut command)?;
+    }
+    let _ = io::stderr().write_all(messages.as_bytes());
+    explain(&messages, say);
+    Ok(if succeeded {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
     })
 }
 
-fn command(toolchain: &Toolchain, arguments: &Arguments) -> Result<Command, Error> {
-    if !zig::folder(toolchain).exists() || !libc::folder(toolchain).exists() {
-        return Err(Error::NotInstalled(toolchain.root().to_owned()));
-    }
-    let runtime = Runtime::prepare(toolchain)?;
+fn command(toolchain: &Toolchain, runtime: &Runtime, arguments: &Arguments) -> Command {
     let mut command = zig::clang(toolchain);
     // First, so that our mpi.h wins over one in a folder that a makefile names.
     command
         .arg("-I")
         .arg(runtime.headers())
         .args(AS_TOLERANT_AS_GCC);
+    // Wasm checks the type of every call, so `void main` would trap at the start.
+    command.arg("-Werror=main-return-type");
+    if io::stderr().is_terminal() && !arguments.show {
+        // Its messages pass through a pipe, so it cannot tell.
+        command.arg("-fcolor-diagnostics");
+    }
     if arguments.links() {
         let mut use_linker = OsString::from("-fuse-ld=");
         use_linker.push(runtime.linker());
@@ -85,29 +96,43 @@ fn command(toolchain: &Toolchain, arguments: &Arguments) -> Result<Command, Erro
     }
     command.args(&arguments.for_clang);
     if arguments.links() {
-        for file in runtime.objects().chain(libc::files(toolchain)) {
-            command.arg("-Xlinker").arg(file);
+        let [start, libraries @ ..] = libc::files(toolchain).map(OsString::from);
+        for argument in [&[start], &runtime.linker_arguments()[..], &libraries].concat() {
+            command.arg("-Xlinker").arg(argument);
         }
     }
-    Ok(command)
+    command
 }
 
-/// Passes the linker's messages on, and then explains those that are about Gangway.
-fn link(command: &mut Command, mut say: impl FnMut(&str)) -> io::Result<ExitStatus> {
-    let output = command
+/// Whether the compiler succeeded, and its messages.
+fn run(command: &mut Command) -> Result<(bool, String), Error> {
+    command
         .stdin(Stdio::inherit())
         .stdout(Stdio::inherit())
-        .stderr(Stdio::piped())
-        .output()?;
-    let _ = io::stderr().write_all(&output.stderr);
-    let missing = missing_mpi_functions(&String::from_utf8_lossy(&output.stderr));
+        .stderr(Stdio::piped());
+    let output = command.output().map_err(|cause| Error::Start {
+        program: command.get_program().display().to_string(),
+        cause,
+        advice: REINSTALL,
+    })?;
+    Ok((
+        output.status.success(),
+        String::from_utf8_lossy(&output.stderr).into_owned(),
+    ))
+}
+
+/// Adds to the linker's messages where their cause is Gangway or Wasm.
+fn explain(messages: &str, mut say: impl FnMut(&str)) {
+    let missing = missing_mpi_functions(messages);
     if !missing.is_empty() {
         say(&format!(
             "this program calls {}, which Gangway does not offer; docs/c.md lists what it does",
             missing.join(", ")
         ));
     }
-    Ok(output.status)
+    if messages.contains("function signature mismatch") {
+        say("a call with the wrong signature traps; declare the function where it is called");
+    }
 }
 
 fn missing_mpi_functions(messages: &str) -> Vec<String> {

@@ -7,13 +7,15 @@
 //! - `toolchain`: the folder that holds everything, and how a part of it is built once.
 //! - `install`: `gangway toolchain install`, over the four parts:
 //!   `zig`, `libc`, `runtime` (`mpi.h` and the C runtime) and `rust_target`.
-//! - `cc`: `gangway cc`; `arguments` reads a command line meant for `mpicc`.
+//! - `cc`: `gangway cc`; `arguments` reads a command line meant for `mpicc`;
+//!   `implicit` declares what old C leaves undeclared.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
 
 mod arguments;
 mod cc;
 mod error;
+mod implicit;
 mod install;
 mod libc;
 mod process;

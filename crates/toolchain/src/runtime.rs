@@ -1,15 +1,26 @@
 //! `mpi.h` and the C runtime: carried in the binary, and written out and compiled on first use.
 
+use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::implicit::PROTOTYPES;
 use crate::process::{REINSTALL, run_quietly};
 use crate::toolchain::write_file;
 use crate::{Error, Toolchain, zig};
 
-const SOURCES: [(&str, &str); 3] = [
+/// The first is in every program. The rest are linked as needed, like the members of a library.
+const SOURCES: [(&str, &str); 5] = [
     ("start.c", include_str!("../../../guest-sdk/c/start.c")),
+    (
+        "arguments.c",
+        include_str!("../../../guest-sdk/c/arguments.c"),
+    ),
+    (
+        "environment.c",
+        include_str!("../../../guest-sdk/c/environment.c"),
+    ),
     (
         "hostname.c",
         include_str!("../../../guest-sdk/c/hostname.c"),
@@ -32,7 +43,14 @@ impl Runtime {
             zig::VERSION
         );
         let sources = SOURCES.map(|(_, text)| text);
-        let inputs = [&[header.as_str(), &linker], &sources[..], zig::TARGET_FLAGS].concat();
+        let prototypes: Vec<&str> = PROTOTYPES.iter().map(|&(_, text)| text).collect();
+        let inputs = [
+            &[header.as_str(), &linker],
+            &sources[..],
+            &prototypes,
+            zig::TARGET_FLAGS,
+        ]
+        .concat();
         let folder = toolchain.part("runtime", &inputs);
         toolchain.build_once(&folder, |folder| {
             Self {
@@ -51,6 +69,9 @@ impl Runtime {
         for (name, text) in SOURCES {
             write_file(&self.folder.join(name), text)?;
         }
+        for (function, prototype) in PROTOTYPES {
+            write_file(&self.prototype(function), &format!("{prototype}\n"))?;
+        }
         run_quietly(
             zig::clang(toolchain)
                 .args(["-O2", "-c", "-I"])
@@ -66,13 +87,27 @@ impl Runtime {
         self.folder.join("include")
     }
 
+    /// A header that declares only `function`.
+    pub(crate) fn prototype(&self, function: &str) -> PathBuf {
+        self.folder.join(format!("prototypes/{function}.h"))
+    }
+
     pub(crate) fn linker(&self) -> PathBuf {
         self.folder.join("wasm-ld")
     }
 
-    pub(crate) fn objects(&self) -> impl Iterator<Item = PathBuf> {
-        SOURCES
-            .iter()
-            .map(|(name, _)| self.folder.join(Path::new(name).with_extension("o")))
+    pub(crate) fn linker_arguments(&self) -> Vec<OsString> {
+        let object = |name| {
+            self.folder
+                .join(Path::new(name).with_extension("o"))
+                .into_os_string()
+        };
+        let [always, as_needed @ ..] = SOURCES.map(|(name, _)| object(name));
+        [
+            &[always, "--start-lib".into()],
+            &as_needed[..],
+            &["--end-lib".into()],
+        ]
+        .concat()
     }
 }
