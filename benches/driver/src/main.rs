@@ -1,0 +1,79 @@
+//! `make bench`: measures Gangway and its peers in turn, on the same two cores.
+//!
+//! The arguments name sections; with none, all run. `GANGWAY` names the binary, and `ROUNDS` how
+//! often each side runs.
+//!
+//! - `sections`: what is measured, and against whom.
+//! - `contenders`: how each side builds and starts `messages.c`.
+//! - `measure`: runs the sides in alternating rounds.
+//! - `report`: medians, spread and ratios.
+
+mod contenders;
+mod measure;
+mod report;
+mod sections;
+
+use std::env;
+use std::process::ExitCode;
+
+use contenders::Machine;
+use sections::Section;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const DEFAULT_ROUNDS: usize = 5;
+
+fn main() -> ExitCode {
+    match compare() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bench: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn compare() -> Result<()> {
+    // Cargo adds --bench.
+    let wanted: Vec<String> = env::args()
+        .skip(1)
+        .filter(|name| name != "--bench")
+        .collect();
+    let sections = choose(sections::all(), &wanted)?;
+    let rounds = match env::var("ROUNDS") {
+        Ok(text) => text
+            .parse()
+            .ok()
+            .filter(|&rounds| rounds > 0)
+            .ok_or("ROUNDS must be 1 or more")?,
+        Err(_) => DEFAULT_ROUNDS,
+    };
+    let machine = Machine::inspect()?;
+    println!("{machine}; {rounds} rounds.");
+    println!(
+        "Each figure is a median, ± half the range of the rounds. The ratio is Gangway's time"
+    );
+    println!("over the fastest peer's, so below 1 Gangway is faster.");
+    for section in sections {
+        println!("\n{} [{}]", section.title, section.name);
+        report::print(
+            &section.rows,
+            &measure::in_turn(&machine, &section, rounds)?,
+        );
+    }
+    Ok(())
+}
+
+fn choose(mut sections: Vec<Section>, wanted: &[String]) -> Result<Vec<Section>> {
+    let mut names: Vec<&str> = sections.iter().map(|section| section.name).collect();
+    names.dedup();
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(format!(
+            "there is no section {unknown}; choose from {}",
+            names.join(", ")
+        )
+        .into());
+    }
+    sections.retain(|section| wanted.is_empty() || wanted.iter().any(|name| name == section.name));
+    Ok(sections)
+}

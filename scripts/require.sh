@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# require.sh build | lint | bench ...
+#
+# Installs what each purpose needs and the machine lacks, and says what before it does.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+has() { command -v "$1" >/dev/null; }
+say() { echo "gangway: $*" >&2; }
+
+packages=()
+components=()
+for purpose in "$@"; do
+  case $purpose in
+    build)
+      { has cc && has make && has ar && [ -e /usr/include/stdio.h ]; } || packages+=(build-essential)
+      python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
+      ;;
+    lint)
+      has shellcheck || packages+=(shellcheck)
+      cargo fmt --version >/dev/null 2>&1 || components+=(rustfmt)
+      cargo clippy --version >/dev/null 2>&1 || components+=(clippy)
+      ;;
+    bench)
+      { has mpicc.openmpi && [ -d "$(mpicc.openmpi --showme:incdirs | cut -d' ' -f1)" ]; } ||
+        packages+=(openmpi-bin libopenmpi-dev)
+      has mpicc.mpich || packages+=(mpich libmpich-dev)
+      ;;
+    *)
+      say "unknown purpose $purpose; choose from build, lint and bench"
+      exit 2
+      ;;
+  esac
+done
+
+# Rust is the one thing left to the user, since its installer changes their shell's set-up.
+require_rust() {
+  local needed found
+  needed=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+  found=$(rustc -V 2>/dev/null | cut -d' ' -f2) || true
+  if ! has cargo || ! printf '%s\n' "$needed" "$found" | sort -CV; then
+    say "this needs Rust $needed or later (found: ${found:-none}); get it with rustup, from https://rustup.rs"
+    exit 1
+  fi
+}
+
+install_packages() {
+  local as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  if ! has apt-get || ! has "${as_root[0]:-env}"; then
+    say "install these Debian packages or their equivalents, then try again: $*"
+    exit 1
+  fi
+  say "will install with ${as_root[0]:+sudo }apt-get: $*"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+}
+
+require_rust
+if [ ${#packages[@]} -gt 0 ]; then
+  install_packages "${packages[@]}"
+fi
+if [ ${#components[@]} -gt 0 ]; then
+  say "will add with rustup: ${components[*]}"
+  rustup component add "${components[@]}"
+fi
