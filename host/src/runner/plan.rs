@@ -13,7 +13,7 @@ pub struct Plan {
     pub module: CompiledModule,
     /// The guest's `argv`, including `argv[0]`.
     pub args: Vec<String>,
-    /// The guest's whole environment, but for `PWD`, which is always `working_dir`.
+    /// The guest's whole environment, but for `PWD`, which the runner sets.
     pub env: Vec<(String, String)>,
     pub node_name: String,
     /// This node's index in the gang.
@@ -52,12 +52,17 @@ impl Plan {
         self.placement.iter().any(|&node| node != self.node)
     }
 
-    /// The guest's variables, as `NAME=value`.
-    pub(super) fn environment(&self) -> Vec<String> {
-        let passed = self.env.iter().filter(|(name, _)| name != "PWD");
-        passed
-            .map(|(name, value)| format!("{name}={value}"))
-            .chain([format!("PWD={}", self.working_dir)])
-            .collect()
+    /// The guest's variables, as `NAME=value`. Its C library learns the working directory from
+    /// `PWD`, so that is added if there is one and the program can use files.
+    pub(super) fn environment(&self, uses_files: bool) -> Vec<String> {
+        let mut variables = self.env.clone();
+        if uses_files && self.dirs.iter().any(|dir| dir.guest == self.working_dir) {
+            variables.retain(|(name, _)| name != "PWD");
+            variables.push(("PWD".to_owned(), self.working_dir.clone()));
+        }
+        let joined = variables
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        joined.collect()
     }
 }

@@ -73,7 +73,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<()> {
         }),
     })?;
 
-    let (ranks, environment) = (plan.local_ranks(), plan.environment());
+    let ranks = plan.local_ranks();
+    let environment = plan.environment(program.uses_files());
     Ok(spawn_ranks(uplink, &fabric, &ranks, move |rank, port| {
         program.run(Provisions {
             mpi: mpi::State::new(port, plan.node_name.clone()),

@@ -7,6 +7,9 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::Pod;
+use rustix::mm::{Advice, madvise};
+
+use super::engine::ADDRESS_SPACE;
 
 #[cfg(target_endian = "big")]
 compile_error!("guest values are copied as they lie, and WebAssembly is little-endian");
@@ -50,6 +53,15 @@ impl GuestMemory {
     /// The attached memory must have `size` bytes by the time this handle is next used.
     pub(super) unsafe fn set_size(self, size: usize) {
         self.0.size.store(size, Relaxed);
+    }
+
+    /// Asks for huge pages wherever the memory grows by enough to hold one. Large arrays fill
+    /// several times faster, and what a rank starts with is left alone, so it starts as quickly.
+    pub(super) fn grow_in_huge_pages(self) {
+        let end = self.0.base.load(Relaxed).wrapping_add(self.size());
+        let room = ADDRESS_SPACE as usize - self.size();
+        // SAFETY: this advice changes neither contents nor protection. A kernel may refuse it.
+        let _ = unsafe { madvise(end.cast(), room, Advice::LinuxHugepage) };
     }
 
     #[inline]

@@ -56,6 +56,12 @@ impl Program {
         linker.instantiate_pre(module).map(Self)
     }
 
+    /// Whether the module ever asks which directories it has.
+    pub(crate) fn uses_files(&self) -> bool {
+        let mut imports = self.0.module().imports();
+        imports.any(|import| import.name() == "fd_prestat_get")
+    }
+
     /// Runs one rank to its end on this thread, which needs a stack of [`THREAD_STACK`].
     pub(crate) fn run(&self, provisions: Provisions) -> Result<(), Failure> {
         let memory = GuestMemory::empty();
@@ -85,6 +91,7 @@ impl Program {
                 guest.memory.attach(base, size);
                 guest.limits.follow(guest.memory);
             }
+            guest.memory.grow_in_huge_pages();
         }
         let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
         start.call(store, ())
