@@ -1,0 +1,25 @@
+//! Why an operation was refused or went wrong.
+
+use crate::datatype::MAX_DEPTH;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("a message of {sent} bytes does not fit the receive buffer of {room} bytes")]
+    Truncated { sent: usize, room: usize },
+    #[error("rank {rank} is outside a group of {size}")]
+    NoSuchRank { rank: i64, size: usize },
+    #[error("rank {0} is named twice")]
+    RepeatedRank(usize),
+    #[error("the group has members that the communicator lacks")]
+    NotASubgroup,
+    #[error("the datatype's size or extent overflows")]
+    Overflow,
+    #[error("datatypes may be nested at most {MAX_DEPTH} deep")]
+    TooDeep,
+    #[error("the operation is not defined for this datatype")]
+    UndefinedReduction,
+    #[error("the node has no memory for a work buffer of {0} bytes")]
+    NoMemory(usize),
+}

@@ -1,0 +1,16 @@
+//! How the ranks of one node reach each other.
+
+mod doorbell;
+mod mailbox;
+mod neighbours;
+mod ring;
+mod shared_copy;
+
+pub(crate) use mailbox::{Mailbox, Message};
+pub(crate) use neighbours::Neighbours;
+use shared_copy::SharedCopy;
+
+/// Keeps a value on cache lines of its own. CPUs fetch lines in pairs.
+#[derive(Default)]
+#[repr(align(128))]
+struct Apart<T>(T);

@@ -1,0 +1,146 @@
+//! The ranks of one node, and how a message moves from one of them to another.
+
+use std::sync::Arc;
+
+use super::{Mailbox, Message, SharedCopy};
+use crate::matching::Envelope;
+use crate::request::Transfer;
+use crate::{Buffer, Request, SendMode, Status};
+
+/// Up to this size, a message that comes before its receive is buffered, at the price of a second copy.
+const EAGER_LIMIT: usize = 16 << 10;
+/// From this size, a copy lasts long enough to wake a sleeping rank to help.
+const WORTH_WAKING: usize = 1 << 20;
+
+pub(crate) struct Neighbours {
+    mailboxes: Box<[Mailbox]>,
+    /// The mailbox of each world rank that lives here.
+    mailbox_of: Box<[Option<usize>]>,
+    /// Ranks outnumber cores, so none has a core to spin on or to help with.
+    pub crowded: bool,
+}
+
+impl Neighbours {
+    pub fn new(placement: &[u32], node: u32, crowded: bool) -> Self {
+        let mut mailboxes = Vec::new();
+        let mut add_mailbox = || {
+            mailboxes.push(Mailbox::new(placement.len()));
+            mailboxes.len() - 1
+        };
+        let mailbox_of = placement
+            .iter()
+            .map(|&home| (home == node).then(&mut add_mailbox))
+            .collect();
+        Self {
+            mailboxes: mailboxes.into(),
+            mailbox_of,
+            crowded,
+        }
+    }
+
+    #[inline]
+    pub fn find(&self, world_rank: u32) -> Option<usize> {
+        *self.mailbox_of.get(world_rank as usize)?
+    }
+
+    #[inline]
+    pub fn mailbox(&self, index: usize) -> &Mailbox {
+        &self.mailboxes[index]
+    }
+
+    /// Completes a transfer from any thread.
+    pub fn complete(&self, transfer: &Transfer, status: Status) {
+        transfer.complete(status);
+        self.mailbox(transfer.owner).doorbell().ring();
+    }
+
+    #[inline]
+    pub fn send(
+        &self,
+        from: usize,
+        to: usize,
+        envelope: Envelope,
+        payload: &Buffer,
+        mode: SendMode,
+    ) -> Request {
+        if mode == SendMode::Standard && self.mailbox(to).try_push(envelope, payload) {
+            return Request::SENT;
+        }
+        self.send_directly(from, to, envelope, payload, mode)
+    }
+
+    fn send_directly(
+        &self,
+        from: usize,
+        to: usize,
+        envelope: Envelope,
+        payload: &Buffer,
+        mode: SendMode,
+    ) -> Request {
+        let mailbox = self.mailbox(to);
+        let mut open = mailbox.open();
+        open.catch_up();
+        let request = if let Some(receive) = open.take_receive(&envelope) {
+            drop(open);
+            let send = Transfer::new(payload.clone(), from);
+            self.copy(from, envelope, send.clone(), receive);
+            Request::of_transfer(send)
+        } else if mode == SendMode::Standard && payload.len() <= EAGER_LIMIT && open.has_room() {
+            let mut bytes = Vec::new();
+            payload.append_to(0..payload.len(), &mut bytes);
+            open.keep_message(
+                envelope,
+                Message::Buffered {
+                    bytes,
+                    from_node: None,
+                },
+            );
+            drop(open);
+            Request::SENT
+        } else {
+            let send = Transfer::new(payload.clone(), from);
+            open.keep_message(envelope, Message::Local(send.clone()));
+            drop(open);
+            Request::of_transfer(send)
+        };
+        mailbox.doorbell().ring();
+        request
+    }
+
+    /// Moves a matched message straight from the sender's memory to the receiver's.
+    pub fn copy(
+        &self,
+        worker: usize,
+        envelope: Envelope,
+        send: Arc<Transfer>,
+        receive: Arc<Transfer>,
+    ) {
+        let status = Status::of_receive(envelope, send.buffer.len(), receive.buffer.len());
+        let partner = if worker == send.owner {
+            receive.owner
+        } else {
+            send.owner
+        };
+        if status.len < SharedCopy::WORTHWHILE || self.crowded || partner == worker {
+            receive.buffer.copy_range_from(&send.buffer, 0..status.len);
+            return self.complete_both(&send, &receive, status);
+        }
+        let copy = Arc::new(SharedCopy::new(send, receive, status));
+        self.mailbox(partner).invite(copy.clone());
+        if status.len >= WORTH_WAKING {
+            self.mailbox(partner).doorbell().ring();
+        }
+        self.work_on(worker, &copy);
+    }
+
+    pub fn work_on(&self, worker: usize, copy: &SharedCopy) {
+        if copy.work(worker) {
+            self.complete_both(&copy.send, &copy.receive, copy.status);
+        }
+    }
+
+    fn complete_both(&self, send: &Transfer, receive: &Transfer, status: Status) {
+        self.complete(receive, status);
+        self.complete(send, Status::default());
+    }
+}

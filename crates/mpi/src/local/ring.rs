@@ -1,0 +1,133 @@
+//! A lock-free queue of small messages, from many writers to one reader at a time.
+//!
+//! A short message and its header share one cache line, which is all that moves between cores: the
+//! reader never writes to a slot, and writers look at its position only once per lap.
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Apart;
+use crate::Buffer;
+use crate::matching::Envelope;
+
+const SLOTS: u64 = 64;
+pub(super) const MAX_PAYLOAD: usize = 992;
+
+#[repr(C, align(128))]
+struct Slot {
+    /// One more than the position of the message in it.
+    stamp: AtomicU64,
+    contents: UnsafeCell<Contents>,
+}
+
+#[repr(C)]
+struct Contents {
+    envelope: Envelope,
+    len: usize,
+    payload: [u8; MAX_PAYLOAD],
+}
+
+#[derive(Default)]
+struct Writers {
+    claimed: AtomicU64,
+    /// Positions below this are known to be free.
+    free_below: AtomicU64,
+}
+
+pub(super) struct Ring {
+    slots: Box<[Slot; SLOTS as usize]>,
+    writers: Apart<Writers>,
+    read: Apart<AtomicU64>,
+}
+
+/// The right to read a ring. There is one for each.
+pub(super) struct Reader(());
+
+// SAFETY: a slot's contents belong to the writer that claimed its position until the stamp is
+// stored, and then to the reader until `read` passes it.
+unsafe impl Sync for Ring {}
+
+impl Ring {
+    pub fn new() -> (Self, Reader) {
+        // SAFETY: a slot is integers and bytes, for which zero is valid.
+        let slots = unsafe { Box::new_zeroed().assume_init() };
+        (
+            Self {
+                slots,
+                writers: Apart::default(),
+                read: Apart::default(),
+            },
+            Reader(()),
+        )
+    }
+
+    #[inline]
+    fn slot(&self, position: u64) -> &Slot {
+        &self.slots[(position % SLOTS) as usize]
+    }
+
+    /// Returns false if the ring is full.
+    #[inline]
+    pub fn push(&self, envelope: Envelope, payload: &Buffer) -> bool {
+        let Some(position) = self.claim() else {
+            return false;
+        };
+        let slot = self.slot(position);
+        // SAFETY: we claimed the position, and the reader has left its slot.
+        let contents = unsafe { &mut *slot.contents.get() };
+        // The reader spins on the first line, so write that one last and all at once.
+        let (first, rest) = contents.payload[..payload.len()].split_at_mut(payload.len().min(32));
+        payload.read(first.len(), rest);
+        payload.read(0, first);
+        contents.envelope = envelope;
+        contents.len = payload.len();
+        slot.stamp.store(position + 1, Ordering::Release);
+        true
+    }
+
+    #[inline]
+    fn claim(&self) -> Option<u64> {
+        let writers = &self.writers.0;
+        let next = |position: u64| {
+            if position >= writers.free_below.load(Ordering::Acquire) {
+                let free_below = self.read.0.load(Ordering::Acquire) + SLOTS;
+                writers.free_below.store(free_below, Ordering::Release);
+                if position >= free_below {
+                    return None;
+                }
+            }
+            Some(position + 1)
+        };
+        writers
+            .claimed
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, next)
+            .ok()
+    }
+
+    #[inline]
+    pub fn has_mail(&self) -> bool {
+        let position = self.read.0.load(Ordering::Relaxed);
+        self.slot(position).stamp.load(Ordering::Relaxed) > position
+    }
+
+    /// Hands the next message to `take`, if it has been written. `reader` must be this ring's.
+    #[inline]
+    pub fn pop(&self, _reader: &mut Reader, take: impl FnOnce(Envelope, &[u8])) -> bool {
+        let position = self.read.0.load(Ordering::Relaxed);
+        let slot = self.slot(position);
+        if slot.stamp.load(Ordering::Acquire) != position + 1 {
+            return false;
+        }
+        // SAFETY: the stamp shows that the writer is done, and no other may start before `read` moves.
+        let contents = unsafe { &*slot.contents.get() };
+        take(contents.envelope, &contents.payload[..contents.len]);
+        self.read.0.store(position + 1, Ordering::Release);
+        true
+    }
+
+    /// How many messages have been claimed but not read.
+    pub fn backlog(&self, _reader: &Reader) -> u64 {
+        let claimed = self.writers.0.claimed.load(Ordering::Relaxed);
+        claimed.saturating_sub(self.read.0.load(Ordering::Relaxed))
+    }
+}

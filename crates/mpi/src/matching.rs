@@ -1,0 +1,140 @@
+//! Pairs messages with receives. Each goes to the oldest counterpart that fits, which is MPI's order.
+//!
+//! Both sides are kept in bins by sender, so that a rank that hears from many does not search them all.
+
+use std::collections::VecDeque;
+
+const MAX_BINS: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub(crate) struct Envelope {
+    /// Keeps communicators, and their collectives, apart.
+    pub context: u64,
+    pub source: u32,
+    pub tag: i32,
+}
+
+/// What a receive accepts. `None` is a wildcard.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pattern {
+    pub context: u64,
+    pub source: Option<u32>,
+    pub tag: Option<i32>,
+}
+
+impl Pattern {
+    #[inline]
+    fn accepts(&self, envelope: &Envelope) -> bool {
+        self.context == envelope.context
+            && self.source.is_none_or(|source| source == envelope.source)
+            && self.tag.is_none_or(|tag| tag == envelope.tag)
+    }
+}
+
+struct Entry<K, V> {
+    age: u64,
+    key: K,
+    value: V,
+}
+
+/// Receives `R` that wait for a message, and messages `M` that wait for a receive.
+pub(crate) struct Matcher<R, M> {
+    /// The last bin holds the receives from any source.
+    receives: Vec<VecDeque<Entry<Pattern, R>>>,
+    messages: Vec<VecDeque<Entry<Envelope, M>>>,
+    waiting_messages: usize,
+    clock: u64,
+}
+
+impl<R, M> Matcher<R, M> {
+    pub fn new(ranks: usize) -> Self {
+        let bins = ranks.next_power_of_two().min(MAX_BINS);
+        Self {
+            receives: (0..=bins).map(|_| VecDeque::new()).collect(),
+            messages: (0..bins).map(|_| VecDeque::new()).collect(),
+            waiting_messages: 0,
+            clock: 0,
+        }
+    }
+
+    #[inline]
+    fn bin(&self, source: u32) -> usize {
+        source as usize & (self.messages.len() - 1)
+    }
+
+    #[inline]
+    pub fn keep_receive(&mut self, key: Pattern, value: R) {
+        let bin = key
+            .source
+            .map_or(self.messages.len(), |source| self.bin(source));
+        self.clock += 1;
+        self.receives[bin].push_back(Entry {
+            age: self.clock,
+            key,
+            value,
+        });
+    }
+
+    pub fn keep_message(&mut self, key: Envelope, value: M) {
+        let bin = self.bin(key.source);
+        self.clock += 1;
+        self.waiting_messages += 1;
+        self.messages[bin].push_back(Entry {
+            age: self.clock,
+            key,
+            value,
+        });
+    }
+
+    #[inline]
+    pub fn take_receive(&mut self, envelope: &Envelope) -> Option<R> {
+        let bins = [self.bin(envelope.source), self.messages.len()];
+        let (bin, index) = oldest(&self.receives, bins, |pattern| pattern.accepts(envelope))?;
+        self.receives[bin].remove(index).map(|entry| entry.value)
+    }
+
+    #[inline]
+    pub fn take_message(&mut self, pattern: &Pattern) -> Option<(Envelope, M)> {
+        let (bin, index) = self.find_message(pattern)?;
+        self.waiting_messages -= 1;
+        self.messages[bin]
+            .remove(index)
+            .map(|entry| (entry.key, entry.value))
+    }
+
+    pub fn peek_message(&self, pattern: &Pattern) -> Option<(Envelope, &M)> {
+        let (bin, index) = self.find_message(pattern)?;
+        let entry = &self.messages[bin][index];
+        Some((entry.key, &entry.value))
+    }
+
+    #[inline]
+    fn find_message(&self, pattern: &Pattern) -> Option<(usize, usize)> {
+        let bins = match pattern.source {
+            _ if self.waiting_messages == 0 => return None,
+            Some(source) => self.bin(source)..self.bin(source) + 1,
+            None => 0..self.messages.len(),
+        };
+        oldest(&self.messages, bins, |envelope| pattern.accepts(envelope))
+    }
+}
+
+/// The bin and index of the oldest entry that fits.
+#[inline]
+fn oldest<K, V>(
+    all: &[VecDeque<Entry<K, V>>],
+    bins: impl IntoIterator<Item = usize>,
+    fits: impl Fn(&K) -> bool,
+) -> Option<(usize, usize)> {
+    let mut best = None;
+    let mut best_age = u64::MAX;
+    for bin in bins {
+        let mut older = all[bin].iter().take_while(|entry| entry.age < best_age);
+        if let Some(index) = older.position(|entry| fits(&entry.key)) {
+            best = Some((bin, index));
+            best_age = all[bin][index].age;
+        }
+    }
+    best
+}

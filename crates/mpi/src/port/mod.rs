@@ -1,0 +1,332 @@
+//! One rank's end of the fabric: it starts transfers, makes progress, and waits.
+
+mod patience;
+mod scratch;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use patience::Patience;
+use scratch::ScratchPool;
+
+use crate::local::{Mailbox, Message};
+use crate::matching::{Envelope, Pattern};
+use crate::request::Transfer;
+use crate::{Buffer, Comm, Error, Fabric, Group, Request, Result, SendMode, Status, UserReduction};
+
+/// Runs the user's reduction functions. It is called on the rank's thread with no lock held, and
+/// may use the port itself.
+pub trait Upcalls {
+    type Error;
+
+    fn reduce(&mut self, work: &UserReduction) -> Result<(), Self::Error>;
+}
+
+/// For callers that use only the built-in reductions.
+pub struct BuiltinOnly;
+
+impl Upcalls for BuiltinOnly {
+    type Error = Error;
+
+    fn reduce(&mut self, _: &UserReduction) -> Result<()> {
+        Err(Error::UndefinedReduction)
+    }
+}
+
+type Task = Pin<Box<dyn Future<Output = ()>>>;
+
+#[derive(Clone)]
+pub struct Port(Rc<State>);
+
+struct State {
+    fabric: Fabric,
+    world_rank: u32,
+    mailbox: usize,
+    /// Non-blocking collectives, which advance whenever the rank makes progress.
+    tasks: RefCell<Vec<Task>>,
+    upcalls: RefCell<VecDeque<(UserReduction, Rc<OnceCell<Status>>)>>,
+    /// Counts signs of life, after which a waiting rank spins afresh.
+    activity: Cell<u64>,
+    contexts_made: Cell<u64>,
+    scratch: RefCell<ScratchPool>,
+}
+
+impl Port {
+    pub(crate) fn new(fabric: Fabric, world_rank: u32, mailbox: usize) -> Self {
+        Self(Rc::new(State {
+            fabric,
+            world_rank,
+            mailbox,
+            tasks: RefCell::default(),
+            upcalls: RefCell::default(),
+            activity: Cell::new(0),
+            contexts_made: Cell::new(0),
+            scratch: RefCell::default(),
+        }))
+    }
+
+    #[inline]
+    pub fn world_rank(&self) -> u32 {
+        self.0.world_rank
+    }
+
+    /// The index of this rank's node in the gang.
+    pub fn node(&self) -> u32 {
+        self.0.fabric.placement[self.world_rank() as usize]
+    }
+
+    /// The communicator of all ranks. Take it once, and clone it: it counts its collectives.
+    pub fn world(&self) -> Comm {
+        Comm::new(
+            self.clone(),
+            0,
+            self.0.fabric.world.clone(),
+            self.world_rank() as usize,
+        )
+    }
+
+    /// A new communicator of this rank alone.
+    pub fn alone(&self) -> Comm {
+        Comm::new(
+            self.clone(),
+            self.new_context(),
+            Group::of([self.world_rank()]),
+            0,
+        )
+    }
+
+    /// A context that no other rank can make, so that communicators need not negotiate one.
+    pub(crate) fn new_context(&self) -> u64 {
+        self.0.contexts_made.update(|made| made + 1);
+        self.0.contexts_made.get() * self.0.fabric.placement.len() as u64
+            + u64::from(self.world_rank())
+    }
+
+    #[inline]
+    fn mailbox(&self) -> &Mailbox {
+        self.0.fabric.neighbours.mailbox(self.0.mailbox)
+    }
+
+    #[inline]
+    fn note_activity(&self) {
+        self.0.activity.update(|count| count + 1);
+    }
+
+    #[inline]
+    pub(crate) fn send(
+        &self,
+        to: u32,
+        envelope: Envelope,
+        payload: &Buffer,
+        mode: SendMode,
+    ) -> Request {
+        self.note_activity();
+        let Fabric {
+            neighbours,
+            network,
+            placement,
+            ..
+        } = &self.0.fabric;
+        match neighbours.find(to) {
+            Some(mailbox) => neighbours.send(self.0.mailbox, mailbox, envelope, payload, mode),
+            None => {
+                let network = network.as_ref().expect("Fabric::new checks the placement");
+                network.with_link(placement[to as usize], |link| {
+                    link.send(self.0.mailbox, to, envelope, payload, mode)
+                })
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn receive(&self, pattern: Pattern, buffer: Buffer) -> Request {
+        self.note_activity();
+        let receive = Transfer::new(buffer, self.0.mailbox);
+        let mut mailbox = self.mailbox().open();
+        let Some((envelope, message)) = mailbox.take_message(&pattern) else {
+            mailbox.keep_receive(pattern, receive.clone());
+            return Request::of_transfer(receive);
+        };
+        // The network's lock is taken before a mailbox's, never after.
+        drop(mailbox);
+        let Fabric {
+            neighbours,
+            network,
+            ..
+        } = &self.0.fabric;
+        match (message, network) {
+            (Message::Buffered { bytes, from_node }, network) => {
+                receive.fill(envelope, &bytes);
+                if let (Some(node), Some(network)) = (from_node, network) {
+                    network.refund(node, Message::cost(bytes.len()));
+                }
+            }
+            (Message::Local(send), _) => {
+                neighbours.copy(self.0.mailbox, envelope, send, receive.clone())
+            }
+            (Message::Remote { node, offer, len }, network) => {
+                let network = network.as_ref().expect("the message came through it");
+                network.with_link(node, |link| {
+                    link.accept(offer, envelope, len, receive.clone())
+                });
+            }
+        }
+        Request::of_transfer(receive)
+    }
+
+    pub(crate) fn probe(&self, pattern: &Pattern) -> Option<Status> {
+        self.mailbox().open().peek_message(pattern)
+    }
+
+    /// Work space for one operation. It holds zeros, or what this rank left in it.
+    pub fn scratch(&self, len: usize) -> Result<Buffer> {
+        self.0.scratch.borrow_mut().take(len)
+    }
+
+    /// Queues a call to the user's function, to be made when the rank next makes progress.
+    pub(crate) fn upcall(&self, work: UserReduction) -> Request {
+        self.note_activity();
+        let status = Rc::new(OnceCell::new());
+        self.0
+            .upcalls
+            .borrow_mut()
+            .push_back((work, status.clone()));
+        Request::of_task(status)
+    }
+
+    /// Starts a collective, and lets it advance while the rank does other things.
+    pub fn spawn(&self, collective: impl Future<Output = Result<()>> + 'static) -> Request {
+        let status = Rc::new(OnceCell::new());
+        let request = Request::of_task(status.clone());
+        let mut task: Task = Box::pin(async move {
+            let error = collective.await.err();
+            status.get_or_init(|| Status {
+                error,
+                ..Status::default()
+            });
+        });
+        if poll(task.as_mut()).is_none() {
+            self.0.tasks.borrow_mut().push(task);
+        }
+        request
+    }
+
+    /// Does the work that is ready now, for a caller that will not wait.
+    pub fn progress<U: Upcalls>(&self, upcalls: &mut U) -> Result<(), U::Error> {
+        // Bounded, or a flood of messages would never let the caller go.
+        for _ in 0..64 {
+            if !self.mailbox().collect() {
+                break;
+            }
+        }
+        self.step(upcalls)
+    }
+
+    /// For a caller whose test found nothing: if others need this core, they get it.
+    pub fn relax(&self) {
+        if self.0.fabric.neighbours.crowded {
+            std::thread::yield_now();
+        }
+    }
+
+    #[inline]
+    fn step<U: Upcalls>(&self, upcalls: &mut U) -> Result<(), U::Error> {
+        let mut busy = self.mailbox().collect();
+        if let Some(copy) = self.mailbox().take_invitation() {
+            self.0.fabric.neighbours.work_on(self.0.mailbox, &copy);
+            busy = true;
+        }
+        if !busy && let Some(network) = &self.0.fabric.network {
+            busy = network.assist();
+        }
+        if busy {
+            self.note_activity();
+        }
+        loop {
+            self.0
+                .tasks
+                .borrow_mut()
+                .retain_mut(|task| poll(task.as_mut()).is_none());
+            if self.0.upcalls.borrow().is_empty() {
+                return Ok(());
+            }
+            while let Some((work, status)) = self.next_upcall() {
+                upcalls.reduce(&work)?;
+                status.get_or_init(Status::default);
+            }
+        }
+    }
+
+    fn next_upcall(&self) -> Option<(UserReduction, Rc<OnceCell<Status>>)> {
+        self.0.upcalls.borrow_mut().pop_front()
+    }
+
+    /// Makes progress until `ready` gives a value: spinning at first, then asleep.
+    #[inline]
+    pub fn block_until<T, U: Upcalls>(
+        &self,
+        upcalls: &mut U,
+        mut ready: impl FnMut() -> Option<T>,
+    ) -> Result<T, U::Error> {
+        if let Some(value) = ready() {
+            return Ok(value);
+        }
+        let doorbell = self.mailbox().doorbell();
+        let fresh = Patience::new(
+            self.0.fabric.neighbours.crowded,
+            self.0.fabric.network.is_some(),
+        );
+        let mut patience = fresh;
+        loop {
+            let activity = self.0.activity.get();
+            let about_to_sleep = !patience.pause();
+            if about_to_sleep {
+                doorbell.arm();
+            }
+            self.step(upcalls)?;
+            let value = ready();
+            let idle = value.is_none() && self.0.activity.get() == activity;
+            if about_to_sleep && idle {
+                self.sleep();
+            } else if about_to_sleep {
+                doorbell.disarm();
+            }
+            match value {
+                Some(value) => return Ok(value),
+                None if about_to_sleep || !idle => patience = fresh,
+                None => {}
+            }
+        }
+    }
+
+    #[cold]
+    fn sleep(&self) {
+        if let Some(network) = &self.0.fabric.network {
+            network.hand_back();
+        }
+        self.mailbox().doorbell().sleep();
+    }
+
+    /// Drives a request or a collective to its end.
+    #[inline]
+    pub fn block_on<F: Future, U: Upcalls>(
+        &self,
+        upcalls: &mut U,
+        future: F,
+    ) -> Result<F::Output, U::Error> {
+        let mut future = pin!(future);
+        self.block_until(upcalls, || poll(future.as_mut()))
+    }
+}
+
+/// Wakers play no part: the rank polls everything whenever its doorbell rings.
+#[inline]
+fn poll<F: Future + ?Sized>(future: Pin<&mut F>) -> Option<F::Output> {
+    match future.poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(output) => Some(output),
+        Poll::Pending => None,
+    }
+}

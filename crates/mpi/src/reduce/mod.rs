@@ -1,0 +1,99 @@
+//! Reductions: how two buffers of values combine into one.
+
+mod arithmetic;
+mod kernels;
+
+use kernels::Kernel;
+
+use crate::{Buffer, Datatype, Error, Port, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    Sum,
+    Product,
+    Min,
+    Max,
+    LogicalAnd,
+    LogicalOr,
+    LogicalXor,
+    BitAnd,
+    BitOr,
+    BitXor,
+    MinLoc,
+    MaxLoc,
+}
+
+/// An operation on a datatype. Every collective applies it in rank order, so it need not commute.
+#[derive(Clone)]
+pub struct Reduction(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Builtin { kernel: Kernel, item: usize },
+    User { token: u64, datatype: Datatype },
+}
+
+/// A request to the user's function: set `out` to `left` combined with `right`.
+///
+/// The three hold the same number of whole items, and `out` may be either of the others.
+pub struct UserReduction {
+    /// As given to [`Reduction::user`].
+    pub token: u64,
+    pub datatype: Datatype,
+    pub left: Buffer,
+    pub right: Buffer,
+    pub out: Buffer,
+}
+
+impl Reduction {
+    pub fn builtin(op: Builtin, datatype: &Datatype) -> Result<Self> {
+        let element = datatype.element().ok_or(Error::UndefinedReduction)?;
+        let kernel = kernels::select(op, element).ok_or(Error::UndefinedReduction)?;
+        Ok(Self(Kind::Builtin {
+            kernel,
+            item: element.size(),
+        }))
+    }
+
+    /// An operation that [`crate::Upcalls`] carries out. `token` tells it which.
+    pub fn user(token: u64, datatype: &Datatype) -> Self {
+        Self(Kind::User {
+            token,
+            datatype: datatype.clone(),
+        })
+    }
+
+    /// Buffers may be divided at multiples of this many bytes.
+    pub(crate) fn item(&self) -> usize {
+        match &self.0 {
+            Kind::Builtin { item, .. } => *item,
+            Kind::User { datatype, .. } => datatype.size().max(1),
+        }
+    }
+
+    /// Sets `out` to `left` combined with `right`. All are of one length; `out` may be either input.
+    pub async fn combine(
+        &self,
+        port: &Port,
+        left: &Buffer,
+        right: &Buffer,
+        out: &Buffer,
+    ) -> Result<()> {
+        match &self.0 {
+            _ if out.is_empty() => {}
+            Kind::Builtin { kernel, item } => kernels::apply(*kernel, *item, left, right, out),
+            Kind::User { token, datatype } => {
+                let (left, right, out) = (left.clone(), right.clone(), out.clone());
+                port.upcall(UserReduction {
+                    token: *token,
+                    datatype: datatype.clone(),
+                    left,
+                    right,
+                    out,
+                })
+                .await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! Operations in flight, and how they ended.
+
+use std::cell::OnceCell;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+
+use crate::matching::Envelope;
+use crate::{Buffer, Error, Result};
+
+/// How an operation ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    /// The sender's rank and the tag, for a receive or a probe.
+    pub origin: Option<(usize, i32)>,
+    /// The bytes received.
+    pub len: usize,
+    pub error: Option<Error>,
+}
+
+impl Status {
+    /// The status of receiving `sent` bytes where there is room for `room`.
+    #[inline]
+    pub(crate) fn of_receive(envelope: Envelope, sent: usize, room: usize) -> Self {
+        Self {
+            origin: Some((envelope.source as usize, envelope.tag)),
+            len: sent.min(room),
+            error: (sent > room).then_some(Error::Truncated { sent, room }),
+        }
+    }
+
+    pub fn check(self) -> Result<Self> {
+        self.error.map_or(Ok(self), Err)
+    }
+}
+
+/// A send or receive that waits for its match. Whichever thread moves the data completes it.
+#[derive(Debug)]
+pub(crate) struct Transfer {
+    pub buffer: Buffer,
+    /// The mailbox of the rank that waits for it.
+    pub owner: usize,
+    status: OnceLock<Status>,
+}
+
+impl Transfer {
+    #[inline]
+    pub fn new(buffer: Buffer, owner: usize) -> Arc<Self> {
+        Arc::new(Self {
+            buffer,
+            owner,
+            status: OnceLock::new(),
+        })
+    }
+
+    /// Another thread than the owner's must ring the owner's doorbell afterwards.
+    #[inline]
+    pub fn complete(&self, status: Status) {
+        self.status.get_or_init(|| status);
+    }
+
+    /// Completes a receive with as much of `payload` as fits.
+    #[inline]
+    pub fn fill(&self, envelope: Envelope, payload: &[u8]) {
+        let status = Status::of_receive(envelope, payload.len(), self.buffer.len());
+        self.buffer.write(0, &payload[..status.len]);
+        self.complete(status);
+    }
+}
+
+/// An operation that has started. Dropping it does not stop the operation.
+///
+/// As a future it must be driven by [`crate::Port::block_on`] or [`crate::Port::spawn`].
+#[derive(Clone, Debug)]
+pub struct Request(Progress);
+
+#[derive(Clone, Debug)]
+enum Progress {
+    Sent,
+    Transfer(Arc<Transfer>),
+    Task(Rc<OnceCell<Status>>),
+}
+
+impl Request {
+    /// A send whose data has already been copied out.
+    pub const SENT: Self = Self(Progress::Sent);
+
+    #[inline]
+    pub(crate) fn of_transfer(transfer: Arc<Transfer>) -> Self {
+        Self(Progress::Transfer(transfer))
+    }
+
+    pub(crate) fn of_task(status: Rc<OnceCell<Status>>) -> Self {
+        Self(Progress::Task(status))
+    }
+
+    /// How it ended, if it has. This makes no progress.
+    #[inline]
+    pub fn status(&self) -> Option<Status> {
+        match &self.0 {
+            Progress::Sent => Some(Status::default()),
+            Progress::Transfer(transfer) => transfer.status.get().copied(),
+            Progress::Task(status) => status.get().copied(),
+        }
+    }
+}
+
+impl Future for Request {
+    type Output = Result<Status>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
+        self.status()
+            .map_or(Poll::Pending, |status| Poll::Ready(status.check()))
+    }
+}
