@@ -11,7 +11,7 @@ const MAX_CYCLE: usize = 8;
 
 pub(super) fn lines(trace: &WasmBacktrace) -> Vec<String> {
     let calls: Vec<String> = trace.frames().iter().flat_map(describe).collect();
-    let mut lines = fold_recursion(&calls);
+    let mut lines = fold_recursion(without_rust_runtime(&calls));
     if lines.len() > MAX_LINES {
         let middle = MAX_LINES * 3 / 4..lines.len() - MAX_LINES / 4 + 1;
         let notice = format!("... {} more calls", middle.len());
@@ -75,6 +75,14 @@ fn printable(line: &str) -> String {
     line.chars().take(MAX_LINE_CHARS).map(visible).collect()
 }
 
+/// Leaves out panic machinery and start-up code, at the marks that Rust's own backtraces use.
+fn without_rust_runtime(calls: &[String]) -> &[String] {
+    let after = |call: &String| call.contains("__rust_end_short_backtrace");
+    let before = |call: &String| call.contains("__rust_begin_short_backtrace");
+    let calls = &calls[calls.iter().position(after).map_or(0, |at| at + 1)..];
+    &calls[..calls.iter().position(before).unwrap_or(calls.len())]
+}
+
 fn fold_recursion(mut calls: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
     while !calls.is_empty() {
@@ -114,6 +122,19 @@ mod tests {
         let twice = "... the 2 calls above, 2 more times";
         assert_eq!(folded("abababm"), ["a", "b", twice, "m"]);
         assert_eq!(folded("ffm"), ["f", "f", "m"]);
+    }
+
+    #[test]
+    fn a_panic_shows_the_programs_own_calls() {
+        let calls = [
+            "abort",
+            "std::__rust_end_short_backtrace",
+            "app::main",
+            "std::__rust_begin_short_backtrace",
+            "_start",
+        ];
+        let calls = calls.map(String::from);
+        assert_eq!(without_rust_runtime(&calls), ["app::main"]);
     }
 
     #[test]

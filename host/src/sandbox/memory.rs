@@ -113,22 +113,6 @@ impl GuestMemory {
         unsafe { ptr::copy_nonoverlapping(values.as_ptr().cast(), target, len) };
         Ok(())
     }
-
-    /// The bytes before the first NUL, or the first `max` bytes of a longer string.
-    pub(crate) fn read_c_string(self, address: u32, max: usize) -> Result<Vec<u8>, BadAddress> {
-        let available = self.size().saturating_sub(address as usize);
-        let count = u32::try_from(max.min(available)).unwrap_or(u32::MAX);
-        let mut bytes = self.read_vec::<u8>(address, count)?;
-        match bytes.iter().position(|&byte| byte == 0) {
-            Some(end) => bytes.truncate(end),
-            None if bytes.len() < max => {
-                let len = bytes.len() as u64 + 1;
-                return Err(BadAddress { address, len });
-            }
-            None => {}
-        }
-        Ok(bytes)
-    }
 }
 
 #[cfg(test)]
@@ -165,13 +149,5 @@ mod tests {
         memory.write_slice(1, &[7u32, 9]).unwrap();
         assert_eq!(memory.read::<u32>(5), Ok(9));
         assert_eq!(memory.read_vec::<u32>(1, 2), Ok(vec![7, 9]));
-    }
-
-    #[test]
-    fn a_c_string_ends_at_its_nul_or_its_maximum_but_not_at_the_edge() {
-        let memory = GuestMemory::holding(b"abc\0def");
-        assert_eq!(memory.read_c_string(0, 100).unwrap(), b"abc");
-        assert_eq!(memory.read_c_string(4, 2).unwrap(), b"de");
-        assert!(memory.read_c_string(4, 100).is_err());
     }
 }
