@@ -1,1 +1,56 @@
-fn main() {}
+//! The `gangway` command. It parses, calls a crate, and prints.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `commands` | one file for each command |
+//! | `job_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `cluster` | finds the configured cluster, and connects to it |
+//! | `embedded`, `local_cluster` | a controller and nodes inside this process |
+//! | `signals` | Ctrl-C and its relatives |
+//! | `views`, `terminal` | jobs and nodes as text and JSON; writing that text safely |
+
+mod cluster;
+mod commands;
+mod directories;
+mod embedded;
+mod job_flags;
+mod local_cluster;
+mod signals;
+mod terminal;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use gangway_client::ClientError;
+use gangway_wire::job::exit;
+
+use crate::commands::Command;
+
+/// Run MPI programs as sandboxed WebAssembly gangs across QUIC nodes
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    gangway_host::run_child_if_asked();
+    parse().command.run().unwrap_or_else(|error| {
+        terminal::say(format_args!("{error:#}"));
+        ExitCode::from(match error.downcast_ref() {
+            Some(ClientError::Lost(_)) => exit::ENDED_BY_GANGWAY,
+            _ => exit::REFUSED,
+        })
+    })
+}
+
+fn parse() -> Cli {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    // All that follows `cc` is the compiler's, even `--help` and `--`.
+    if words.get(1).is_some_and(|word| word == "cc") {
+        words.insert(2, "--".into());
+    }
+    Cli::parse_from(words)
+}

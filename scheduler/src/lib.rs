@@ -1,1 +1,11 @@
-//! Gangway's policy, controller and store.
+//! Gangway's queue and its record: which job runs where and when, and what became of it.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`policy`] | the decisions, as a pure state machine with no clock, socket or database |
+//! | `store` | the record of jobs in SQLite |
+//! | [`controller`] | serves clients and nodes over QUIC, and launches what the policy decides |
+
+pub mod controller;
+pub mod policy;
+mod store;

@@ -170,3 +170,44 @@ macro_rules! functions_of_each_arity {
     };
 }
 functions_of_each_arity!(a A b B c C d D e E f F g G h H i I j J k K l L);
+
+#[cfg(test)]
+mod tests {
+    use gangway_abi::{ValueType, mpi_functions, mpi_imports};
+    use wasmtime::Module;
+
+    use super::*;
+
+    fn links(
+        name: &str,
+        params: &[ValueType],
+        results: &[ValueType],
+        linker: &Linker<Guest>,
+    ) -> bool {
+        let list =
+            |types: &[ValueType]| types.iter().map(|it| format!(" {it}")).collect::<String>();
+        let text = format!(
+            r#"(module (import "mpi" "{name}" (func (param{}) (result{}))))"#,
+            list(params),
+            list(results)
+        );
+        let module = Module::new(linker.engine(), wat::parse_str(text).unwrap()).unwrap();
+        linker.instantiate_pre(&module).is_ok()
+    }
+
+    #[test]
+    fn the_linker_defines_what_the_table_offers_and_no_more() {
+        let mut linker = Linker::new(&crate::sandbox::engine().unwrap());
+        add_to_linker(&mut linker).unwrap();
+        for import in mpi_imports() {
+            assert!(
+                links(import.name, &import.params, &import.results, &linker),
+                "{import:?}"
+            );
+        }
+        for function in mpi_functions().iter().filter(|function| !function.offered) {
+            let undefined = linker.func_wrap(MODULE, &function.name, || ()).is_ok();
+            assert!(undefined, "{} is defined but not offered", function.name);
+        }
+    }
+}

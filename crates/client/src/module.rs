@@ -1,0 +1,49 @@
+//! A program on the client's disk.
+
+use std::io::Read;
+use std::path::Path;
+
+use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
+use gangway_wire::blob::BlobHash;
+
+use crate::ClientError;
+
+/// A WebAssembly module that Gangway can run.
+pub struct Module {
+    pub(crate) bytes: Vec<u8>,
+    hash: BlobHash,
+}
+
+impl Module {
+    /// Reads the file, and refuses it if it could not run.
+    pub fn load(path: &Path) -> Result<Self, ClientError> {
+        let unreadable = |cause| ClientError::Unreadable {
+            path: path.into(),
+            cause,
+        };
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        let size = file.metadata().map_err(unreadable)?.len();
+        // A pipe or a device has no size to go by, and may have no end.
+        let mut bytes = Vec::with_capacity(size.min(MAX_MODULE_BYTES) as usize);
+        file.take(MAX_MODULE_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)?;
+        gangway_abi::check_module(&bytes).map_err(|cause| ClientError::NotRunnable {
+            path: path.into(),
+            cause: match cause {
+                ModuleError::TooLarge { bytes } => ModuleError::TooLarge {
+                    bytes: bytes.max(size),
+                },
+                other => other,
+            },
+        })?;
+        Ok(Self {
+            hash: BlobHash::of(&bytes),
+            bytes,
+        })
+    }
+
+    pub fn hash(&self) -> BlobHash {
+        self.hash
+    }
+}

@@ -1,0 +1,22 @@
+//! `gangway queue`.
+
+use std::process::ExitCode;
+
+use crate::{cluster, terminal, views};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let jobs = cluster::connect().await?.queue().await?;
+    if args.json {
+        terminal::print_json(&jobs.iter().map(views::json::job).collect())?;
+    } else {
+        terminal::print(&views::queue(&jobs))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,84 @@
+//! The private cluster that `gangway run` starts when none is configured.
+
+use std::net::Ipv4Addr;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use gangway_client::Client;
+use gangway_scheduler::controller::Scope;
+use gangway_wire::identity::Identity;
+use gangway_wire::link::Patience;
+use gangway_wire::spec::{MAX_RANKS_PER_NODE, Resources};
+use rustix::fs::Access;
+use tempfile::TempDir;
+
+use crate::local_cluster::{self, Blueprint, LocalCluster, MAX_NODES};
+use crate::terminal;
+
+/// Keeps the cluster going.
+pub struct Embedded {
+    _cluster: LocalCluster,
+    _stand_in_cache: Option<TempDir>,
+}
+
+/// Where modules and their compiled code are kept between runs.
+pub fn cache_root() -> Option<PathBuf> {
+    let chosen = std::env::var_os("GANGWAY_CACHE").filter(|dir| !dir.is_empty());
+    chosen
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::cache_dir()?.join("gangway")))
+}
+
+/// Starts just the nodes that `resources` needs, however few cores there are.
+pub async fn start(resources: &Resources) -> anyhow::Result<(Client, Embedded)> {
+    let fewest = resources.ranks.div_ceil(resources.ranks_per_node_limit());
+    let nodes = resources.nodes.unwrap_or(fewest);
+    ensure!(
+        nodes <= MAX_NODES,
+        "the job can never fit: it needs {nodes} nodes, and without a cluster there are at most \
+         {MAX_NODES}, with {MAX_RANKS_PER_NODE} ranks each; lower -N or -n"
+    );
+    let (dir, stand_in) = match cache_root().filter(|dir| is_usable(dir)) {
+        Some(dir) => (dir, None),
+        None => {
+            terminal::say(
+                "cannot write a cache, so every run compiles anew; set GANGWAY_CACHE to a directory",
+            );
+            let private = std::fs::Permissions::from_mode(0o700);
+            let dir = tempfile::Builder::new().permissions(private).tempdir();
+            let dir = dir.context("cannot make a temporary directory either")?;
+            (dir.path().into(), Some(dir))
+        }
+    };
+    let cluster = LocalCluster::start(Blueprint {
+        listen: (Ipv4Addr::LOCALHOST, 0).into(),
+        controller: Identity::generate()?,
+        admin: Identity::generate()?,
+        scope: Scope::Embedded {
+            modules: dir.join("blobs"),
+        },
+        dir,
+        nodes,
+        cpus: MAX_RANKS_PER_NODE,
+        memory: local_cluster::memory(),
+        most_ranks: resources.ranks,
+    })
+    .await?;
+    let client = Client::connect(&cluster.admin, Patience::SameProcess).await?;
+    Ok((
+        client,
+        Embedded {
+            _cluster: cluster,
+            _stand_in_cache: stand_in,
+        },
+    ))
+}
+
+fn is_usable(dir: &Path) -> bool {
+    let made = std::fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(dir);
+    made.is_ok() && rustix::fs::access(dir, Access::WRITE_OK).is_ok()
+}

@@ -1,0 +1,125 @@
+//! A controller and its nodes in this process, talking QUIC as they would across machines.
+
+use std::collections::HashMap;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use gangway_host::compiler::ModuleCache;
+use gangway_host::node::{self, FileAccess, Node};
+use gangway_scheduler::controller::{self, Controller, Role, Scope};
+use gangway_scheduler::policy::Fcfs;
+use gangway_wire::cluster::Credentials;
+use gangway_wire::identity::Identity;
+use gangway_wire::link::Patience;
+use gangway_wire::protocol::NodeOffer;
+use gangway_wire::units::Size;
+
+/// Every pair of a gang's nodes holds a connection, and one machine has only so many descriptors.
+pub const MAX_NODES: u32 = 64;
+
+pub struct Blueprint {
+    pub listen: SocketAddr,
+    pub controller: Identity,
+    pub admin: Identity,
+    pub scope: Scope,
+    /// Where the nodes keep their files.
+    pub dir: PathBuf,
+    pub nodes: u32,
+    /// What each node offers.
+    pub cpus: u32,
+    pub memory: Size,
+    /// How many ranks may run at once on all the nodes together.
+    pub most_ranks: u32,
+}
+
+pub struct LocalCluster {
+    pub controller: Controller,
+    pub admin: Credentials,
+}
+
+impl LocalCluster {
+    /// Returns once every node has joined.
+    pub async fn start(plan: Blueprint) -> anyhow::Result<Self> {
+        let compiled = plan.dir.join("compiled");
+        let cache = ModuleCache::open(&compiled)
+            .with_context(|| format!("cannot use {}", compiled.display()))?;
+        let cache = Arc::new(cache);
+
+        let mut members = HashMap::from([(plan.admin.fingerprint(), Role::Admin)]);
+        let mut nodes = Vec::new();
+        for number in 1..=plan.nodes {
+            let (name, identity) = (format!("node{number}"), Identity::generate()?);
+            members.insert(identity.fingerprint(), Role::Node(name.clone()));
+            nodes.push((name, identity));
+        }
+        let key = plan.controller.fingerprint();
+        let controller = Controller::start(controller::Config {
+            listen: plan.listen,
+            identity: plan.controller,
+            members,
+            scope: plan.scope.clone(),
+            policy: Box::new(Fcfs::default()),
+        })
+        .await?;
+        let address = dialable(controller.address());
+        let credentials = |identity| Credentials {
+            address,
+            controller: key,
+            identity,
+        };
+
+        let crowded = plan.most_ranks > cores();
+        // One at a time, so that the controller lists them, and fills them, in order.
+        for (name, identity) in nodes {
+            let (files, patience) = match plan.scope {
+                Scope::Embedded { .. } => (FileAccess::Submitter, Patience::SameProcess),
+                Scope::Cluster { .. } => (
+                    FileAccess::Scratch(plan.dir.join("scratch").join(&name)),
+                    Patience::Network,
+                ),
+            };
+            let config = node::Config {
+                offer: NodeOffer {
+                    name,
+                    cpus: plan.cpus,
+                    memory: plan.memory,
+                },
+                credentials: credentials(identity),
+                patience,
+                cache: Arc::clone(&cache),
+                downloads: compiled.clone(),
+                files,
+                bind: Ipv4Addr::LOCALHOST.into(),
+                crowded,
+            };
+            tokio::spawn(Node::join(config).await?.serve());
+        }
+        controller.open_queue();
+        Ok(Self {
+            controller,
+            admin: credentials(plan.admin),
+        })
+    }
+}
+
+/// "Every interface" is an address to listen on, but not one to dial.
+fn dialable(mut address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => {}
+        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    }
+    address
+}
+
+/// The cores that this process may use.
+pub fn cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}
+
+pub fn memory() -> Size {
+    let machine = rustix::system::sysinfo();
+    Size(machine.totalram * u64::from(machine.mem_unit))
+}

@@ -1,0 +1,94 @@
+//! Writes to the user. Text that came from a job cannot drive the terminal, and nothing panics.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Context;
+use gangway_wire::gang::Stream;
+use gangway_wire::protocol::Output;
+
+/// Control characters, and those that reorder the text around them.
+fn is_dangerous(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Makes `text` one harmless line.
+pub fn escape(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_dangerous(character) {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// Gangway's own words, on standard error.
+pub fn say(message: impl Display) {
+    let lines: Vec<_> = message.to_string().lines().map(escape).collect();
+    let _ = io::stderr().write_all(format!("gangway: {}\n", lines.join("\n")).as_bytes());
+}
+
+/// A command's result, on standard output.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    write_now(io::stdout(), text.as_bytes()).or_else(unless_reader_left)
+}
+
+pub fn print_json(value: &serde_json::Value) -> anyhow::Result<()> {
+    // JSON itself escapes only the ASCII controls.
+    let mut text = String::new();
+    for character in format!("{value:#}\n").chars() {
+        if character != '\n' && is_dangerous(character) {
+            text += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            text.push(character);
+        }
+    }
+    print(&text)
+}
+
+/// A job's output, byte for byte.
+pub fn relay(output: &Output) -> io::Result<()> {
+    match output.stream {
+        Stream::Stdout => write_now(io::stdout(), &output.bytes),
+        Stream::Stderr => write_now(io::stderr(), &output.bytes),
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn unless_reader_left(error: io::Error) -> anyhow::Result<()> {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error).context("cannot write the output"),
+    }
+}
+
+fn write_now(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
+    to.write_all(bytes)?;
+    to.flush()
+}
+
+/// Lines up the rows in columns as wide as their widest cell, so that nothing is cut off.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = rows
+        .into_iter()
+        .map(|row| row.map(|cell| escape(&cell)))
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
+    let mut text = String::new();
+    for row in &rows {
+        let cells = row.iter().zip(widths);
+        let padded =
+            cells.map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()));
+        text += padded.collect::<String>().trim_end();
+        text.push('\n');
+    }
+    text
+}

@@ -1,0 +1,103 @@
+//! A gang ends whole, whatever its ranks are doing, and keeps what it printed.
+
+use rustix::process::{Pid, Signal};
+
+use crate::harness::{Cluster, Process, Workspace, c_module, is_alive, run, wait_for};
+
+/// Never ends. Its ranks spin, sleep and wait for a message, in turn.
+pub fn stuck_module() -> String {
+    c_module(
+        r#"
+        #include <mpi.h>
+        #include <stdio.h>
+        #include <unistd.h>
+
+        int main(int argc, char **argv) {
+            int rank;
+            MPI_Init(&argc, &argv);
+            MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            MPI_Barrier(MPI_COMM_WORLD);
+            if (rank == 0) puts("stuck");
+            if (rank % 3 == 0) MPI_Recv(0, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            if (rank % 3 == 1) sleep(100000);
+            for (volatile int turns = 0;;) turns++;
+        }"#,
+    )
+}
+
+/// A stuck gang on two nodes, with its runners.
+fn stuck_run(workspace: &Workspace) -> (Process, Vec<Pid>) {
+    let mut client = workspace.spawn(&["run", "-N", "2", "-n", "4", &stuck_module()]);
+    assert_eq!(client.read_line(), "stuck");
+    let runners = client.children();
+    (client, runners)
+}
+
+#[test]
+fn the_walltime_ends_the_gang_and_keeps_its_output() {
+    let finished = run(&["-N", "2", "-n", "4", "-t", "0:02", &stuck_module()]).exits(124);
+    let finished = finished.says("TIMEOUT: reached its time limit of 0:02");
+    assert_eq!(finished.stdout, "stuck\n");
+}
+
+#[test]
+fn an_interrupt_leaves_no_runner_behind() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let workspace = Workspace::new();
+        let (client, runners) = stuck_run(&workspace);
+        assert_eq!(runners.len(), 2);
+        client.signal(signal);
+        client.finish().exits(125).says("CANCELLED");
+        assert!(!runners.into_iter().any(is_alive));
+    }
+}
+
+#[test]
+fn a_runner_that_is_killed_takes_the_gang_with_it() {
+    let workspace = Workspace::new();
+    let (client, runners) = stuck_run(&workspace);
+    rustix::process::kill_process(runners[1], Signal::KILL).unwrap();
+    client.finish().exits(125).says("SIGKILL");
+    assert!(!runners.into_iter().any(is_alive));
+}
+
+#[test]
+fn cancel_returns_once_the_gang_is_gone() {
+    let cluster = Cluster::start(2, 2);
+    let job = cluster.submit(&["-n", "4", &stuck_module()]);
+    wait_for("the job's output", || {
+        (cluster.gangway(&["logs", &job]).stdout == "stuck\n").then_some(())
+    });
+    assert_eq!(cluster.up.children().len(), 2);
+    cluster.gangway(&["cancel", &job]).success();
+    assert_eq!(cluster.up.children(), []);
+    assert_eq!(cluster.status(&job)["state"], "CANCELLED");
+    assert_eq!(cluster.gangway(&["logs", &job]).stdout, "stuck\n");
+    cluster.gangway(&["wait", &job]).exits(125);
+}
+
+#[test]
+fn a_run_on_a_cluster_does_not_outlive_its_client() {
+    let cluster = Cluster::start(2, 2);
+    let (client, _) = stuck_run(&cluster);
+    client.signal(Signal::KILL);
+    let job = cluster.wait_for_state("1", "CANCELLED");
+    assert!(job["reason"].as_str().unwrap().contains("went away"));
+    assert_eq!(cluster.up.children(), []);
+}
+
+#[test]
+fn a_flood_of_output_ends_with_its_reader_or_its_time() {
+    let flood = c_module("#include <stdio.h>\nint main(void) { for (;;) puts(\"y\"); }");
+    let cluster = Cluster::start(1, 2);
+    let mut left = cluster.spawn(&["run", &flood]);
+    assert_eq!(left.read_line(), "y");
+    left.close_stdout();
+    left.finish().exits(125);
+
+    let _never_read = cluster.spawn(&["run", "-t", "0:01", &flood]);
+    wait_for("job 2", || {
+        (cluster.gangway(&["status", "2"]).code == Some(0)).then_some(())
+    });
+    cluster.wait_for_state("2", "TIMEOUT");
+}
