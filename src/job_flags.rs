@@ -74,6 +74,9 @@ struct JobFlags {
 }
 
 fn count(text: &str) -> Result<u32, &'static str> {
+    if text == "p" {
+        return Err("mpirun's -np is spelt -n here");
+    }
     text.parse()
         .ok()
         .filter(|&count| count > 0)
@@ -102,6 +105,15 @@ impl JobArgs {
             },
         };
         spec.validate()?;
+        let Resources { ranks, nodes, .. } = spec.resources;
+        let limit =
+            (spec.resources).memory_per_rank(nodes.map_or(1, |nodes| ranks.div_ceil(nodes)));
+        ensure!(
+            module.first_memory() <= limit,
+            "the job can never fit: each rank needs {} of memory to start, and may have {limit}; \
+             raise --mem or --mem-per-cpu",
+            module.first_memory()
+        );
         Ok((spec, module))
     }
 }

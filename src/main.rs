@@ -19,6 +19,7 @@ mod signals;
 mod terminal;
 mod views;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -48,6 +49,10 @@ fn main() -> ExitCode {
 
 fn parse() -> Cli {
     let mut words: Vec<_> = std::env::args_os().collect();
+    // Some makefiles need the compiler to be one word.
+    if (words.first()).is_some_and(|name| Path::new(name).ends_with("mpicc")) {
+        words.insert(1, "cc".into());
+    }
     // All that follows `cc` is the compiler's, even `--help` and `--`.
     if words.get(1).is_some_and(|word| word == "cc") {
         words.insert(2, "--".into());

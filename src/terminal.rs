@@ -1,11 +1,15 @@
 //! Writes to the user. Text that came from a job cannot drive the terminal, and nothing panics.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Context;
 use gangway_wire::gang::Stream;
 use gangway_wire::protocol::Output;
+
+/// Whether a job has left a line without its end where Gangway's next words would join it.
+static LINE_OPEN: AtomicBool = AtomicBool::new(false);
 
 /// Control characters, and those that reorder the text around them.
 fn is_dangerous(character: char) -> bool {
@@ -28,7 +32,12 @@ pub fn escape(text: &str) -> String {
 /// Gangway's own words, on standard error.
 pub fn say(message: impl Display) {
     let lines: Vec<_> = message.to_string().lines().map(escape).collect();
-    let _ = io::stderr().write_all(format!("gangway: {}\n", lines.join("\n")).as_bytes());
+    let start = if LINE_OPEN.swap(false, Ordering::Relaxed) {
+        "\n"
+    } else {
+        ""
+    };
+    let _ = io::stderr().write_all(format!("{start}gangway: {}\n", lines.join("\n")).as_bytes());
 }
 
 /// A command's result, on standard output.
@@ -51,6 +60,12 @@ pub fn print_json(value: &serde_json::Value) -> anyhow::Result<()> {
 
 /// A job's output, byte for byte.
 pub fn relay(output: &Output) -> io::Result<()> {
+    let is_open = !output.bytes.ends_with(b"\n");
+    if is_open != LINE_OPEN.load(Ordering::Relaxed)
+        && (output.stream == Stream::Stderr || io::stdout().is_terminal())
+    {
+        LINE_OPEN.store(is_open, Ordering::Relaxed);
+    }
     match output.stream {
         Stream::Stdout => write_now(io::stdout(), &output.bytes),
         Stream::Stderr => write_now(io::stderr(), &output.bytes),

@@ -1,8 +1,9 @@
 //! Runners and compilers are this same executable, started again with a marker argument.
 
 use std::os::fd::AsFd;
+use std::time::Instant;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use tokio::process::Command;
 
@@ -67,11 +68,16 @@ pub(crate) fn exit(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
-/// Blocks until the parent's end of a pipe or socket closes, then ends the process.
+/// Blocks until the parent's end of a pipe or socket closes, or `deadline`, then ends the process.
 ///
 /// A parent-death signal would not do: it fires when the spawning *thread* ends.
-pub(crate) fn exit_with_parent(link: impl AsFd) -> ! {
-    // Hang-ups and errors are reported without being asked for.
-    while poll(&mut [PollFd::new(&link, PollFlags::empty())], None) == Err(Errno::INTR) {}
-    exit(1)
+pub(crate) fn exit_with_parent(link: impl AsFd, deadline: Option<Instant>) -> ! {
+    loop {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = left.and_then(|left| Timespec::try_from(left).ok());
+        // Hang-ups and errors are reported without being asked for.
+        if poll(&mut [PollFd::new(&link, PollFlags::empty())], left.as_ref()) != Err(Errno::INTR) {
+            exit(1)
+        }
+    }
 }

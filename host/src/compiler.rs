@@ -137,7 +137,7 @@ pub(crate) fn child_main() -> ! {
 
 fn compile_stdin() -> wasmtime::Result<()> {
     confine([])?;
-    std::thread::Builder::new().spawn(|| child::exit_with_parent(io::stderr()))?;
+    std::thread::Builder::new().spawn(|| child::exit_with_parent(io::stderr(), None))?;
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
     let code = sandbox::engine()?.precompile_module(&wasm)?;

@@ -17,6 +17,8 @@ use crate::local_cluster::{self, Blueprint, LocalCluster, MAX_NODES};
 use crate::signals::Interrupts;
 use crate::{cluster, directories, terminal};
 
+const PORT_FILE: &str = "port";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Where the cluster keeps its keys, jobs and logs; made if missing
@@ -49,7 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (dir, _lock) =
         claim(&args.dir).with_context(|| format!("cannot use {}", args.dir.display()))?;
     let admin_file = dir.join(cluster::ADMIN_FILE);
-    let listen = args.listen.unwrap_or_else(|| default_address(&admin_file));
+    let listen = args.listen.unwrap_or_else(|| default_address(&dir));
     // Scripts take this file to mean that the cluster is ready.
     let _ = fs::remove_file(&admin_file);
     directories::note_keys_in(&dir);
@@ -63,13 +65,17 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         controller: lasting_identity(&dir.join("controller.key"))?,
         admin: lasting_identity(&dir.join("admin.key"))?,
         scope: Scope::Cluster { dir: dir.clone() },
-        dir,
+        dir: dir.clone(),
         nodes,
         cpus,
         memory: args.mem.unwrap_or_else(local_cluster::memory),
         most_ranks: nodes * cpus,
     })
     .await?;
+    fs::write(
+        dir.join(PORT_FILE),
+        cluster.admin.address.port().to_string(),
+    )?;
     let address = args.advertise.unwrap_or(cluster.admin.address);
     let admin = Credentials {
         address,
@@ -110,8 +116,9 @@ fn claim(dir: &Path) -> anyhow::Result<(PathBuf, File)> {
 }
 
 /// Keeping the port keeps copies of the admin's file valid.
-fn default_address(admin_file: &Path) -> SocketAddr {
-    let port = Credentials::load(admin_file).map_or(0, |last| last.address.port());
+fn default_address(dir: &Path) -> SocketAddr {
+    let last = fs::read_to_string(dir.join(PORT_FILE)).unwrap_or_default();
+    let port = last.trim().parse().unwrap_or(0);
     let address = |port| SocketAddr::from((Ipv4Addr::LOCALHOST, port));
     address(if UdpSocket::bind(address(port)).is_ok() {
         port

@@ -101,3 +101,71 @@ fn a_flood_of_output_ends_with_its_reader_or_its_time() {
     });
     cluster.wait_for_state("2", "TIMEOUT");
 }
+
+/// Rank 0 is slow to say why, and the others act as the argument says.
+const QUITTING: &str = r#"
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int main(int argc, char **argv) {
+    int rank;
+    if (!strcmp(argv[1], "help") || (!strcmp(argv[1], "input") && getchar() != EOF)) return 0;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (!strcmp(argv[1], "flood")) {
+        while (rank == 0) puts("y");
+        sleep(1);
+    } else if (rank == 0) {
+        usleep(1000);
+        puts("usage");
+    }
+    return 1;
+}
+"#;
+
+#[test]
+fn rank_0_gets_to_say_why_all_gave_up() {
+    for nodes in ["1", "2"] {
+        let finished = run(&["-N", nodes, "-n", "4", &c_module(QUITTING), "usage"]);
+        assert_eq!(finished.exits(1).stdout, "usage\n");
+    }
+}
+
+#[test]
+fn ranks_may_leave_before_initialising_only_if_all_do() {
+    let (workspace, module) = (Workspace::new(), c_module(QUITTING));
+    run(&["-N", "2", "-n", "4", &module, "help"]).success();
+    let client = workspace.spawn(&["run", "-N", "2", "-n", "4", &module, "input"]);
+    let finished = client.finish_with_input(b"x".into()).exits(1);
+    finished.says("rank 0 on node1 exited without calling MPI_Init");
+}
+
+#[test]
+fn a_failure_ends_the_runners_while_nobody_reads_their_output() {
+    let workspace = Workspace::new();
+    let mut client = workspace.spawn(&["run", "-n", "2", &c_module(QUITTING), "flood"]);
+    assert_eq!(client.read_line(), "y");
+    wait_for("the runner to go", || {
+        client.children().is_empty().then_some(())
+    });
+    client
+        .finish()
+        .exits(1)
+        .says("rank 1 on node1 exited with code 1");
+}
+
+#[test]
+fn the_walltime_holds_while_the_node_is_suspended() {
+    let workspace = Workspace::new();
+    let mut client = workspace.spawn(&["run", "-n", "3", "-t", "0:02", &stuck_module()]);
+    assert_eq!(client.read_line(), "stuck");
+    client.signal(Signal::STOP);
+    wait_for("the runner to go", || {
+        client.children().is_empty().then_some(())
+    });
+    client.signal(Signal::CONT);
+    client.finish().exits(124);
+}

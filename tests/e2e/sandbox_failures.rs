@@ -80,7 +80,10 @@ fn endless_recursion_is_reported_in_a_few_lines() {
 #[test]
 fn a_module_whose_first_memory_does_not_fit_names_the_flag() {
     let module = wat_module(r#"(module (memory (export "memory") 2048) (func (export "_start")))"#);
-    let finished = run(&["--mem", "64M", &module]).exits(125);
+    let finished = run(&["--mem", "64M", &module]).exits(2);
+    finished.says("needs 128M of memory to start").says("--mem");
+    // How many ranks will share a node is not known at submit.
+    let finished = run(&["--mem", "128M", "-n", "2", &module]).exits(125);
     finished.says("it wanted 128 MiB").says("--mem");
 }
 

@@ -103,3 +103,19 @@ fn a_rank_sees_none_of_the_variables_around_it() {
     assert!(variables.contains(&format!("PWD={}\n", workspace.dir().display())));
     assert!(!variables.contains("SECRET"), "{variables}");
 }
+
+#[test]
+fn one_writers_long_line_is_not_cut_on_several_nodes() {
+    let cat = c_module(
+        "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) != EOF;) putchar(c); }",
+    );
+    let (workspace, line) = (Workspace::new(), "x".repeat(400_000));
+    let client = workspace.spawn(&["run", "-N", "2", &cat]);
+    assert!(
+        client
+            .finish_with_input(line.clone().into())
+            .success()
+            .stdout
+            == line
+    );
+}

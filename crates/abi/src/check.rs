@@ -87,12 +87,14 @@ fn list(items: &[String], separator: &str) -> String {
     }
 }
 
-/// Checks that `bytes` is a program whose every import Gangway offers.
+/// Checks that `bytes` is a program whose every import Gangway offers, and gives the bytes of memory
+/// that each rank starts with.
 ///
 /// It leaves function bodies to the compiler, so it is quick even for a large module.
-pub fn check_module(bytes: &[u8]) -> Result<(), ModuleError> {
+pub fn check_module(bytes: &[u8]) -> Result<u64, ModuleError> {
     check_format(bytes)?;
     let mut validator = Validator::new_with_features(WasmFeatures::all());
+    let mut first_memory = 0;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
             Payload::CustomSection(section) if section.name() == "linking" => {
@@ -101,12 +103,12 @@ pub fn check_module(bytes: &[u8]) -> Result<(), ModuleError> {
             Payload::End(offset) => {
                 let types = validator.end(offset)?;
                 check_imports(types.as_ref())?;
-                check_exports(types.as_ref())?;
+                first_memory = check_exports(types.as_ref())?;
             }
             other => drop(validator.payload(&other)?),
         }
     }
-    Ok(())
+    Ok(first_memory)
 }
 
 fn check_format(bytes: &[u8]) -> Result<(), ModuleError> {
@@ -157,7 +159,7 @@ fn check_imports(types: TypesRef<'_>) -> Result<(), ModuleError> {
     Ok(())
 }
 
-fn check_exports(types: TypesRef<'_>) -> Result<(), ModuleError> {
+fn check_exports(types: TypesRef<'_>) -> Result<u64, ModuleError> {
     let export = |wanted| {
         let (_, entity) = types.core_exports()?.find(|(name, _)| *name == wanted)?;
         Some(entity)
@@ -167,7 +169,9 @@ fn check_exports(types: TypesRef<'_>) -> Result<(), ModuleError> {
         _ => return Err(ModuleError::NoStart),
     }
     match export("memory") {
-        Some(EntityType::Memory(memory)) if !memory.memory64 && !memory.shared => Ok(()),
+        Some(EntityType::Memory(memory)) if !memory.memory64 && !memory.shared => {
+            Ok(memory.initial << memory.page_size_log2.unwrap_or(16))
+        }
         _ => Err(ModuleError::NoMemory),
     }
 }

@@ -20,7 +20,7 @@ fn accepts_imports_from_all_three_modules() {
            (import "gangway" "time_left" (func (result f64)))
            (import "wasi_snapshot_preview1" "proc_exit" (func (param i32)))"#,
     );
-    assert_eq!(check_module(&program), Ok(()));
+    assert_eq!(check_module(&program), Ok(1 << 16));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
 use gangway_wire::blob::BlobHash;
+use gangway_wire::units::Size;
 
 use crate::ClientError;
 
@@ -12,6 +13,7 @@ use crate::ClientError;
 pub struct Module {
     pub(crate) bytes: Vec<u8>,
     hash: BlobHash,
+    first_memory: Size,
 }
 
 impl Module {
@@ -28,19 +30,26 @@ impl Module {
         file.take(MAX_MODULE_BYTES + 1)
             .read_to_end(&mut bytes)
             .map_err(unreadable)?;
-        gangway_abi::check_module(&bytes).map_err(|cause| ClientError::NotRunnable {
-            path: path.into(),
-            cause: match cause {
-                ModuleError::TooLarge { bytes } => ModuleError::TooLarge {
-                    bytes: bytes.max(size),
+        let first_memory =
+            gangway_abi::check_module(&bytes).map_err(|cause| ClientError::NotRunnable {
+                path: path.into(),
+                cause: match cause {
+                    ModuleError::TooLarge { bytes } => ModuleError::TooLarge {
+                        bytes: bytes.max(size),
+                    },
+                    other => other,
                 },
-                other => other,
-            },
-        })?;
+            })?;
         Ok(Self {
             hash: BlobHash::of(&bytes),
             bytes,
+            first_memory: Size(first_memory),
         })
+    }
+
+    /// The memory that each rank needs to start.
+    pub fn first_memory(&self) -> Size {
+        self.first_memory
     }
 
     pub fn hash(&self) -> BlobHash {

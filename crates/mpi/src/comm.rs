@@ -21,6 +21,7 @@ enum Lane {
     PointToPoint,
     Collective,
     Subgroup,
+    RollCall,
 }
 
 /// Ranks given to its methods must be members: see [`Group::check`].
@@ -116,6 +117,30 @@ impl Comm {
             self.context(Lane::Collective),
             tag,
         )
+    }
+
+    /// Tells the next rank whether this one takes part. If some ranks do and some do not, one that
+    /// does not will hear of it from [`Self::previous_takes_part`].
+    pub fn announce(&self, takes_part: bool) {
+        let envelope = Envelope {
+            context: self.context(Lane::RollCall),
+            source: self.rank() as u32,
+            tag: takes_part.into(),
+        };
+        let next = self.group().world_rank((self.rank() + 1) % self.size());
+        self.port()
+            .send(next, envelope, &Buffer::EMPTY, SendMode::Standard);
+    }
+
+    /// What the previous rank said with [`Self::announce`].
+    pub async fn previous_takes_part(&self) -> Result<bool> {
+        let pattern = Pattern {
+            context: self.context(Lane::RollCall),
+            source: None,
+            tag: None,
+        };
+        let status = self.port().receive(pattern, Buffer::EMPTY).await?;
+        Ok(status.origin.is_some_and(|(_, tag)| tag != 0))
     }
 
     pub async fn duplicate(&self) -> Result<Self> {

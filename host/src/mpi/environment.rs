@@ -25,6 +25,7 @@ fn start(call: &mut Call, thread_level: i32) -> Result {
         ));
     }
     call.rank.phase.set(Phase::Running { thread_level });
+    call.rank.world.comm.announce(true);
     Ok(())
 }
 

@@ -29,7 +29,7 @@ use std::rc::Rc;
 use gangway_abi::constants::{
     MPI_ERR_COMM, MPI_ERR_GROUP, MPI_ERR_OP, MPI_ERR_REQUEST, MPI_ERR_TYPE,
 };
-use gangway_mpi::{Group, Port};
+use gangway_mpi::{BuiltinOnly, Group, Port};
 
 use self::communicators::Communicator;
 use self::completion::Pending;
@@ -81,7 +81,19 @@ impl State {
         }))
     }
 
-    pub(crate) fn is_unfinalized(&self) -> bool {
-        matches!(self.0.phase.get(), Phase::Running { .. })
+    /// For a rank that has ended well: the call that it left out, for which others may wait for ever.
+    ///
+    /// A rank that never initialised waits here to learn whether the others do.
+    pub(crate) fn omission(&self, could_initialise: bool) -> Option<&'static str> {
+        match self.0.phase.get() {
+            Phase::Running { .. } => Some("MPI_Finalize"),
+            Phase::Fresh if could_initialise => {
+                let world = &self.0.world.comm;
+                world.announce(false);
+                let heard = (self.0.port).block_on(&mut BuiltinOnly, world.previous_takes_part());
+                (heard == Ok(Ok(true))).then_some("MPI_Init, which other ranks did")
+            }
+            _ => None,
+        }
     }
 }

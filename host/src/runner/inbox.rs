@@ -16,11 +16,11 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn new(world_size: usize, lines: Lines) -> Self {
+    pub(super) fn new(world_size: usize) -> Self {
         Self {
             unparsed: BytesMut::new(),
             world_size,
-            lines,
+            lines: Lines::default(),
         }
     }
 
@@ -76,7 +76,7 @@ mod tests {
     fn inbox_with(rank: u32, len: usize, payload: &[u8]) -> Inbox {
         let stream = Stream::Stdout;
         let content = Content::Output { rank, stream };
-        let mut inbox = Inbox::new(2, Lines::new(false));
+        let mut inbox = Inbox::new(2);
         inbox.buffer().extend(Header { content, len }.encode());
         inbox.buffer().extend(payload);
         inbox

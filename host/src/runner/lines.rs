@@ -10,9 +10,8 @@ const MAX_LINE: usize = 128 << 10;
 /// A batch takes no more lines once it is this long.
 const FULL_BATCH: usize = 64 << 10;
 
+#[derive(Default)]
 pub(super) struct Lines {
-    /// Whether other nodes write to the same streams, so that no line can be left open.
-    shared: bool,
     stdout: StreamState,
     stderr: StreamState,
     batches: VecDeque<(Stream, Vec<u8>)>,
@@ -27,15 +26,6 @@ struct StreamState {
 }
 
 impl Lines {
-    pub(super) fn new(shared: bool) -> Self {
-        Self {
-            shared,
-            stdout: StreamState::default(),
-            stderr: StreamState::default(),
-            batches: VecDeque::new(),
-        }
-    }
-
     pub(super) fn push(&mut self, rank: u32, stream: Stream, bytes: &[u8]) {
         let last_newline = bytes.iter().rposition(|&byte| byte == b'\n');
         let (ending, rest) = bytes.split_at(last_newline.map_or(0, |at| at + 1));
@@ -68,10 +58,10 @@ impl Lines {
     }
 
     fn pass_on(&mut self, rank: u32, stream: Stream, text: &[u8]) {
-        let (shared, ended) = (self.shared, text.ends_with(b"\n"));
+        let ended = text.ends_with(b"\n");
         let open = &mut self.state(stream).open;
         let interrupts = open.is_some_and(|writer| writer != rank);
-        *open = (!ended && !shared).then_some(rank);
+        *open = (!ended).then_some(rank);
 
         let mut batch = self
             .batches
@@ -81,9 +71,6 @@ impl Lines {
             batch.push(b'\n');
         }
         batch.extend_from_slice(text);
-        if shared && !ended {
-            batch.push(b'\n');
-        }
         self.batches.push_back((stream, batch));
     }
 
@@ -108,7 +95,7 @@ mod tests {
 
     #[test]
     fn ranks_never_share_a_line_and_streams_keep_their_order() {
-        let mut lines = Lines::new(false);
+        let mut lines = Lines::default();
         lines.push(0, Stdout, b"ze");
         lines.push(1, Stdout, b"one\nu");
         lines.push(0, Stdout, b"ro\n");
@@ -119,19 +106,17 @@ mod tests {
 
     #[test]
     fn unfinished_lines_come_out_apart_at_the_end() {
-        for (shared, expected) in [(false, "a\nb"), (true, "a\nb\n")] {
-            let mut lines = Lines::new(shared);
-            lines.push(0, Stdout, b"a");
-            lines.push(1, Stdout, b"b");
-            assert!(lines.next_batch().is_none());
-            lines.flush();
-            assert_eq!(drain(&mut lines), [expected]);
-        }
+        let mut lines = Lines::default();
+        lines.push(0, Stdout, b"a");
+        lines.push(1, Stdout, b"b");
+        assert!(lines.next_batch().is_none());
+        lines.flush();
+        assert_eq!(drain(&mut lines), ["a\nb"]);
     }
 
     #[test]
     fn an_endless_line_is_passed_on_unchanged_in_bounded_pieces() {
-        let mut lines = Lines::new(false);
+        let mut lines = Lines::default();
         for _ in 0..1024 {
             lines.push(0, Stdout, &[b'x'; 1024]);
         }

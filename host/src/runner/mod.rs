@@ -24,7 +24,6 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, ChildStdin};
 
 use self::inbox::{Garbled, Inbox};
-use self::lines::Lines;
 pub use self::plan::{Grant, Plan};
 pub(crate) use self::process::child_main;
 use self::protocol::{Report, Start};
@@ -115,7 +114,7 @@ impl Runner {
             child,
             link: UnixStream::from_std(link)?,
             link_open: true,
-            inbox: Inbox::new(plan.placement.len(), Lines::new(plan.spans_nodes())),
+            inbox: Inbox::new(plan.placement.len()),
             outcome: None,
         })
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port};
 use gangway_wire::gang::{Outcome, PeerCard};
@@ -19,15 +19,24 @@ use crate::sandbox::{self, Failure, Program, Provisions};
 use crate::wasi::{Grants, Surroundings};
 use crate::{child, mpi};
 
+/// How long the other ranks live on after one has failed. Often all give up together, and only rank 0
+/// says why.
+const LAST_WORDS: Duration = Duration::from_millis(100);
+/// How long after the walltime a runner ends itself, in case its node is suspended.
+const OVERTIME: Duration = Duration::from_millis(100);
+
 pub(crate) fn child_main() -> ! {
     let Ok(uplink) = take_uplink() else {
         child::exit(1)
     };
     match launch(uplink) {
-        Ok(()) => child::exit_with_parent(uplink.socket()),
+        Ok(deadline) => {
+            let last_moment = deadline.and_then(|deadline| deadline.checked_add(OVERTIME));
+            child::exit_with_parent(uplink.socket(), last_moment)
+        }
         Err(error) => {
             let reason = format!("{error:#}");
-            uplink.end(Outcome::Broken { reason }, || ())
+            uplink.end(Outcome::Broken { reason })
         }
     }
 }
@@ -36,10 +45,11 @@ pub(crate) fn child_main() -> ! {
 fn take_uplink() -> io::Result<&'static Uplink> {
     let socket = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdout(io::stderr())?;
-    Ok(Box::leak(Box::new(Uplink::new(socket.into()))))
+    Ok(Box::leak(Box::new(Uplink::new(socket.into())?)))
 }
 
-fn launch(uplink: &'static Uplink) -> wasmtime::Result<()> {
+/// Starts the ranks, and gives the end of their walltime.
+fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
     let socket = protocol::receive_socket(uplink.socket())?;
     let plan: Plan = protocol::read_order(uplink.socket())?;
     let grants = Arc::new(Grants::open(&plan.dirs, &plan.working_dir)?);
@@ -69,13 +79,13 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<()> {
             socket,
             identity,
             peers,
-            on_peer_lost: Box::new(|node| uplink.end(Outcome::PeerLost { node }, || ())),
+            on_peer_lost: Box::new(|node| uplink.end(Outcome::PeerLost { node })),
         }),
     })?;
 
-    let ranks = plan.local_ranks();
+    let (ranks, spans_nodes) = (plan.local_ranks(), plan.spans_nodes());
     let environment = plan.environment(program.uses_files());
-    Ok(spawn_ranks(uplink, &fabric, &ranks, move |rank, port| {
+    spawn_ranks(uplink, &fabric, &ranks, spans_nodes, move |rank, port| {
         program.run(Provisions {
             mpi: mpi::State::new(port, plan.node_name.clone()),
             surroundings: Surroundings {
@@ -88,7 +98,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<()> {
             max_memory: plan.memory_per_rank,
             deadline,
         })
-    })?)
+    })?;
+    Ok(deadline)
 }
 
 /// Runs `body` on a thread for each rank. The first to fail, or the last to succeed, ends the
@@ -97,6 +108,7 @@ fn spawn_ranks(
     uplink: &'static Uplink,
     fabric: &Fabric,
     ranks: &[u32],
+    spans_nodes: bool,
     body: impl Fn(u32, Port) -> Result<(), Failure> + Send + Sync + 'static,
 ) -> io::Result<()> {
     let body = Arc::new(body);
@@ -107,18 +119,24 @@ fn spawn_ranks(
             .name(format!("rank {rank}"))
             .stack_size(sandbox::THREAD_STACK);
         thread.spawn(move || {
-            if let Err(failure) = body(rank, fabric.port(rank)) {
-                let outcome = Outcome::RankFailed {
+            let result = body(rank, fabric.port(rank));
+            if let Err(failure) = result {
+                uplink.decide(Outcome::RankFailed {
                     rank,
                     exit_code: failure.exit_code,
                     summary: failure.summary,
                     backtrace: failure.backtrace,
-                };
-                uplink.end(outcome, || fabric.abort());
+                });
             }
-            if running.fetch_sub(1, Ordering::AcqRel) == 1 {
+            let is_last = running.fetch_sub(1, Ordering::AcqRel) == 1;
+            if uplink.is_decided() {
+                if spans_nodes || !is_last {
+                    std::thread::sleep(LAST_WORDS);
+                }
+                uplink.leave(|| fabric.abort());
+            } else if is_last {
                 fabric.finish();
-                uplink.end(Outcome::Success, || ());
+                uplink.end(Outcome::Success);
             }
         })?;
     }

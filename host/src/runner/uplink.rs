@@ -1,24 +1,38 @@
 //! The runner's end of the link to its node, shared by all of its threads.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use gangway_wire::gang::{Outcome, PeerCard, Stream};
 use parking_lot::Mutex;
+use rustix::net::sockopt::set_socket_send_buffer_size;
 
 use super::protocol::{Content, Header, MAX_PAYLOAD, Report};
 use crate::child;
+
+/// The socket's buffer starts small, so that growing it always makes room for the last report.
+const USUAL_BUFFER: usize = MAX_PAYLOAD;
+const FINAL_BUFFER: usize = 4 * MAX_PAYLOAD;
 
 pub(super) struct Uplink {
     socket: UnixStream,
     /// Held while a frame is written, so that frames do not interleave.
     writing: Mutex<()>,
+    outcome: OnceLock<Outcome>,
+    leaving: AtomicBool,
 }
 
 impl Uplink {
-    pub(super) fn new(socket: UnixStream) -> Self {
-        let writing = Mutex::new(());
-        Self { socket, writing }
+    pub(super) fn new(socket: UnixStream) -> io::Result<Self> {
+        set_socket_send_buffer_size(&socket, USUAL_BUFFER)?;
+        Ok(Self {
+            socket,
+            writing: Mutex::new(()),
+            outcome: OnceLock::new(),
+            leaving: AtomicBool::new(false),
+        })
     }
 
     pub(super) fn socket(&self) -> &UnixStream {
@@ -29,7 +43,9 @@ impl Uplink {
     pub(super) fn output(&self, rank: u32, stream: Stream, bytes: &[u8]) {
         for payload in bytes.chunks(MAX_PAYLOAD) {
             let _turn = self.writing.lock();
-            self.send(Content::Output { rank, stream }, payload);
+            if !self.leaving.load(Ordering::Relaxed) {
+                self.send(Content::Output { rank, stream }, payload);
+            }
         }
     }
 
@@ -38,11 +54,29 @@ impl Uplink {
         self.report(&Report::Ready(card));
     }
 
-    /// Reports the outcome, calls `farewell` and exits. The first caller decides the outcome:
-    /// any other waits here for the exit.
-    pub(super) fn end(&self, outcome: Outcome, farewell: impl FnOnce()) -> ! {
+    /// The first caller decides the outcome.
+    pub(super) fn decide(&self, outcome: Outcome) {
+        self.outcome.get_or_init(|| outcome);
+    }
+
+    pub(super) fn is_decided(&self) -> bool {
+        self.outcome.get().is_some()
+    }
+
+    pub(super) fn end(&self, outcome: Outcome) -> ! {
+        self.decide(outcome);
+        self.leave(|| ())
+    }
+
+    /// Reports what was decided, calls `farewell` and exits, even while the node takes no output.
+    pub(super) fn leave(&self, farewell: impl FnOnce()) -> ! {
+        self.leaving.store(true, Ordering::Relaxed);
+        // Without the room, the report waits for the node, as output does.
+        let _ = set_socket_send_buffer_size(&self.socket, FINAL_BUFFER);
         let _last_turn = self.writing.lock();
-        self.report(&Report::Ended(outcome));
+        if let Some(outcome) = self.outcome.get() {
+            self.report(&Report::Ended(outcome.clone()));
+        }
         farewell();
         child::exit(0)
     }

@@ -22,15 +22,17 @@ pub(crate) struct Failure {
 /// Judges how a rank's `_start` came back.
 pub(super) fn judge(
     ending: wasmtime::Result<()>,
-    unfinalized: bool,
+    omission: impl FnOnce() -> Option<&'static str>,
     refusal: Option<Refusal>,
 ) -> Result<(), Failure> {
     let error = ending.as_ref().err();
     let trace = error.and_then(|error| error.downcast_ref::<WasmBacktrace>());
     let (exit_code, summary) = match error {
         Some(error) if !matches!(error.downcast_ref(), Some(Exit(0))) => cause(error, trace),
-        _ if unfinalized => (1, "exited without calling MPI_Finalize".to_owned()),
-        _ => return Ok(()),
+        _ => match omission() {
+            Some(call) => (1, format!("exited without calling {call}")),
+            None => return Ok(()),
+        },
     };
     let (exit_code, summary) = match refusal {
         Some(refusal) => (EXIT_LIMIT, blame_limit(refusal, trace.map(|_| &*summary))),

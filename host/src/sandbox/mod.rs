@@ -58,8 +58,12 @@ impl Program {
 
     /// Whether the module ever asks which directories it has.
     pub(crate) fn uses_files(&self) -> bool {
+        self.imports("fd_prestat_get")
+    }
+
+    fn imports(&self, name: &str) -> bool {
         let mut imports = self.0.module().imports();
-        imports.any(|import| import.name() == "fd_prestat_get")
+        imports.any(|import| import.name() == name)
     }
 
     /// Runs one rank to its end on this thread, which needs a stack of [`THREAD_STACK`].
@@ -77,7 +81,9 @@ impl Program {
         store.limiter(|guest| &mut guest.limits);
         let ending = self.start(store);
         let guest = store.data();
-        failure::judge(ending, guest.mpi.is_unfinalized(), guest.limits.refusal())
+        let could_initialise = self.imports("MPI_Init") || self.imports("MPI_Init_thread");
+        let omission = || guest.mpi.omission(could_initialise);
+        failure::judge(ending, omission, guest.limits.refusal())
     }
 
     fn start(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {

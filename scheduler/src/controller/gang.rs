@@ -237,7 +237,7 @@ async fn follow_share(
         loop {
             match frame::read(&mut recv).await? {
                 Report::Ready(card) => _ = tell.send(News::Ready(index, card)),
-                Report::Output(lines) => output.push(lines).await,
+                Report::Output(lines) => output.push(index, lines).await,
                 Report::Ended(end) => return Ok(end),
             }
         }

@@ -80,15 +80,24 @@ impl Logs {
 
 /// Where the output of one attempt goes.
 pub(super) struct JobOutput {
-    log: Option<Mutex<Log>>,
+    record: Mutex<Record>,
     viewer: Option<Viewer>,
     window: Arc<Semaphore>,
+}
+
+struct Record {
+    log: Option<Log>,
+    /// For each stream, the node whose last line has no end yet.
+    open_lines: [Option<usize>; 2],
 }
 
 impl JobOutput {
     pub fn new(job: JobId, logs: Option<&Logs>, viewer: Option<Viewer>) -> Self {
         Self {
-            log: logs.map(|logs| Mutex::new(Log::new(logs.path(job), LOG_LIMIT))),
+            record: Mutex::new(Record {
+                log: logs.map(|logs| Log::new(logs.path(job), LOG_LIMIT)),
+                open_lines: [None; 2],
+            }),
             viewer,
             window: Arc::new(Semaphore::new(WINDOW_BYTES)),
         }
@@ -101,9 +110,18 @@ impl JobOutput {
     }
 
     /// Waits while the client is a window behind, which in turn makes the ranks wait.
-    pub async fn push(&self, output: Output) {
-        if let Some(log) = &self.log {
-            log.lock().await.append(&output).await;
+    ///
+    /// A line that one node left open is ended only if another node writes.
+    pub async fn push(&self, node: usize, mut output: Output) {
+        // Held to the end, so that the log and the client see one order.
+        let mut record = self.record.lock().await;
+        let open = &mut record.open_lines[output.stream as usize];
+        if open.is_some_and(|writer| writer != node) {
+            output.bytes = [b"\n", &output.bytes[..]].concat().into();
+        }
+        *open = (!output.bytes.ends_with(b"\n")).then_some(node);
+        if let Some(log) = &mut record.log {
+            log.append(&output).await;
         }
         if let Some(Viewer(viewer)) = &self.viewer {
             let cost = (output.bytes.len() + MESSAGE_OVERHEAD).min(WINDOW_BYTES) as u32;
@@ -119,8 +137,8 @@ impl JobOutput {
 
     /// Puts the log on disk.
     pub async fn sync(&self) {
-        if let Some(log) = &self.log {
-            log.lock().await.sync().await;
+        if let Some(log) = &mut self.record.lock().await.log {
+            log.sync().await;
         }
     }
 }
@@ -229,11 +247,26 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn an_open_line_is_ended_only_by_another_node() {
+        let (viewer, mut feed) = feed();
+        let output = JobOutput::new(JobId(1), None, Some(viewer));
+        for (node, written, sent) in [
+            (0, "a", "a"),
+            (0, "b", "b"),
+            (1, "c\n", "\nc\n"),
+            (0, "d", "d"),
+        ] {
+            output.push(node, lines(written.into())).await;
+            assert!(matches!(feed.next().await, Some((Reply::Output(it), _)) if it.bytes == sent));
+        }
+    }
+
+    #[tokio::test]
     async fn output_waits_for_the_client_until_the_gang_is_stopped() {
         let (viewer, _feed) = feed();
         let output = JobOutput::new(JobId(1), None, Some(viewer));
-        output.push(lines(vec![b'\n'; WINDOW_BYTES])).await;
-        let mut next = std::pin::pin!(output.push(lines(vec![b'\n'])));
+        output.push(0, lines(vec![b'\n'; WINDOW_BYTES])).await;
+        let mut next = std::pin::pin!(output.push(0, lines(vec![b'\n'])));
         let mut context = std::task::Context::from_waker(std::task::Waker::noop());
         assert!(next.as_mut().poll(&mut context).is_pending());
         output.stop_waiting_for_viewer();

@@ -296,7 +296,7 @@ impl Job {
                     format!("Priority: job {behind} comes first")
                 }
                 (_, Some(Obstacle::NodesDown)) => {
-                    "NodesDown: the nodes that are up cannot hold it".into()
+                    "NodesDown: it needs nodes that are down, or no longer in the cluster".into()
                 }
             };
         }

@@ -11,7 +11,7 @@ use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream};
 use tokio::io::BufReader;
 
 use super::requests::{self, Refusal};
-use super::{Core, Role};
+use super::{Core, Role, Scope};
 
 pub(super) async fn accept_all(core: Arc<Core>, endpoint: Endpoint) {
     while let Some(incoming) = endpoint.accept().await {
@@ -42,7 +42,11 @@ async fn converse(
     let answered = match (role, frame::read(&mut recv).await) {
         (_, Err(error)) => Err(error.into()),
         (Some(Role::Admin), Ok(Request::Client(request))) => {
-            requests::answer(&core, "admin", request, &mut send, recv).await
+            let user = match core.scope {
+                Scope::Cluster { .. } => "admin",
+                Scope::Embedded { .. } => "you",
+            };
+            requests::answer(&core, user, request, &mut send, recv).await
         }
         (Some(Role::Node(name)), Ok(Request::Node(NodeRequest::Join(offer))))
             if offer.name == *name =>
