@@ -16,8 +16,8 @@ use gangway_wire::link::Patience;
 use gangway_wire::protocol::NodeOffer;
 use gangway_wire::units::Size;
 
-/// Every pair of a gang's nodes holds a connection, and one machine has only so many descriptors.
-pub const MAX_NODES: u32 = 64;
+/// Every pair of a gang's nodes shakes hands, and on one small machine more would time out.
+pub const MAX_NODES: u32 = 32;
 
 pub struct Blueprint {
     pub listen: SocketAddr,
