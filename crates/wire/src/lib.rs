@@ -3,6 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | [`spec`], [`units`] | what a job asks for; times and sizes |
+//! | [`hpl`], [`gpu`] | the parameters of the native kernel; how devices are named |
 //! | [`job`] | a job's ids, states and record |
 //! | [`gang`] | what runners report, and learn about each other |
 //! | [`protocol`], [`frame`] | the messages of the controller, and their encoding |
@@ -14,6 +15,8 @@ pub mod blob;
 pub mod cluster;
 pub mod frame;
 pub mod gang;
+pub mod gpu;
+pub mod hpl;
 pub mod identity;
 pub mod job;
 pub mod link;

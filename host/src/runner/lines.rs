@@ -27,7 +27,7 @@ struct StreamState {
 
 impl Lines {
     pub(super) fn push(&mut self, rank: u32, stream: Stream, bytes: &[u8]) {
-        let last_newline = bytes.iter().rposition(|&byte| byte == b'\n');
+        let last_newline = memchr::memrchr(b'\n', bytes);
         let (ending, rest) = bytes.split_at(last_newline.map_or(0, |at| at + 1));
         let unfinished = &mut self.state(stream).unfinished;
         let mut line = unfinished.remove(&rank).unwrap_or_default();
