@@ -15,10 +15,11 @@ demo: toolchain
 	'$(BINARY)' cc -O2 -o '$(GUESTS)/hello-c.wasm' examples/hello.c
 	'$(BINARY)' run --local -N 2 -n 4 '$(GUESTS)/hello-c.wasm'
 	'$(BINARY)' run --local -N 2 -n 4 '$(GUESTS)/hello.wasm'
+	'$(BINARY)' hpl --local --size 3000
 
 # The tests' own build makes the binary, so that no dependency is compiled twice.
 test:
-	@scripts/require.sh build
+	@scripts/require.sh build test
 	cargo test --locked --workspace --no-run
 	'$(TARGET)/debug/gangway' toolchain install
 	cargo test --locked --workspace

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# require.sh build | lint | bench ...
+# require.sh build | test | lint | bench ...
 #
 # Installs what each purpose needs and the machine lacks, and says what before it does.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 has() { command -v "$1" >/dev/null; }
+has_library() { PATH=$PATH:/sbin ldconfig -p | grep -F "$1" >/dev/null; }
 say() { echo "gangway: $*" >&2; }
 
 packages=()
@@ -15,6 +16,11 @@ for purpose in "$@"; do
     build)
       { has cc && has make && has ar && [ -e /usr/include/stdio.h ]; } || packages+=(build-essential)
       python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
+      ;;
+    test)
+      has_library libopenblas.so.0 || packages+=(libopenblas0-pthread)
+      has_library libpocl.so || packages+=(pocl-opencl-icd)
+      has_library libclblast.so.1 || packages+=(libclblast1)
       ;;
     lint)
       has shellcheck || packages+=(shellcheck)
@@ -27,7 +33,7 @@ for purpose in "$@"; do
       has mpicc.mpich || packages+=(mpich libmpich-dev)
       ;;
     *)
-      say "unknown purpose $purpose; choose from build, lint and bench"
+      say "unknown purpose $purpose; choose from build, test, lint and bench"
       exit 2
       ;;
   esac

@@ -1,4 +1,4 @@
-//! The private cluster that `gangway run` starts when none is configured.
+//! The private cluster that `gangway run` and `gangway hpl` start when none is configured.
 
 use std::net::Ipv4Addr;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use gangway_client::Client;
 use gangway_scheduler::controller::Scope;
+use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::identity::Identity;
 use gangway_wire::link::Patience;
+use gangway_wire::native::{Gpus, Kernels};
 use gangway_wire::spec::{MAX_RANKS_PER_NODE, Resources};
 use rustix::fs::Access;
 use tempfile::TempDir;
 
 use crate::local_cluster::{self, Blueprint, LocalCluster, MAX_NODES};
-use crate::terminal;
+use crate::{machine, terminal};
 
 /// Keeps the cluster going.
 pub struct Embedded {
@@ -31,9 +33,11 @@ pub fn cache_root() -> Option<PathBuf> {
 }
 
 /// Starts just the nodes that `resources` needs, however few cores there are.
-pub async fn start(resources: &Resources) -> anyhow::Result<(Client, Embedded)> {
-    let fewest = resources.ranks.div_ceil(resources.ranks_per_node_limit());
-    let nodes = resources.nodes.unwrap_or(fewest);
+pub async fn start(
+    resources: &Resources,
+    devices: Vec<DeviceInfo>,
+) -> anyhow::Result<(Client, Embedded)> {
+    let nodes = resources.fewest_nodes();
     ensure!(
         nodes <= MAX_NODES,
         "the job can never fit: it needs {nodes} nodes, and without a cluster there are at most \
@@ -59,10 +63,18 @@ pub async fn start(resources: &Resources) -> anyhow::Result<(Client, Embedded)> 
             modules: dir.join("blobs"),
         },
         dir,
-        nodes,
+        nodes: match resources.gpus {
+            // There is no other job to take a device from.
+            Gpus::Named(_) => vec![devices; nodes as usize],
+            Gpus::None | Gpus::PerRank => local_cluster::deal(&devices, nodes),
+        },
         cpus: MAX_RANKS_PER_NODE,
-        memory: local_cluster::memory(),
-        most_ranks: resources.ranks,
+        memory: machine::installed_memory(),
+        kernels: Kernels::ALL,
+        // A guest has one thread, whatever it reserves.
+        most_threads: resources
+            .kernel
+            .map_or(resources.ranks.into(), |_| resources.cpus()),
     })
     .await?;
     let client = Client::connect(&cluster.admin, Patience::SameProcess).await?;

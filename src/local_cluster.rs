@@ -11,10 +11,14 @@ use gangway_host::node::{self, FileAccess, Node};
 use gangway_scheduler::controller::{self, Controller, Role, Scope};
 use gangway_scheduler::policy::Fcfs;
 use gangway_wire::cluster::Credentials;
+use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::identity::Identity;
 use gangway_wire::link::Patience;
+use gangway_wire::native::Kernels;
 use gangway_wire::protocol::NodeOffer;
 use gangway_wire::units::Size;
+
+use crate::machine;
 
 /// Every pair of a gang's nodes shakes hands, and on one small machine more would time out.
 pub const MAX_NODES: u32 = 32;
@@ -26,12 +30,14 @@ pub struct Blueprint {
     pub scope: Scope,
     /// Where the nodes keep their files.
     pub dir: PathBuf,
-    pub nodes: u32,
+    /// An entry for each node, which holds its devices.
+    pub nodes: Vec<Vec<DeviceInfo>>,
     /// What each node offers.
     pub cpus: u32,
     pub memory: Size,
-    /// How many ranks may run at once on all the nodes together.
-    pub most_ranks: u32,
+    pub kernels: Kernels,
+    /// How many threads may run at once on all the nodes together.
+    pub most_threads: u64,
 }
 
 pub struct LocalCluster {
@@ -49,10 +55,10 @@ impl LocalCluster {
 
         let mut members = HashMap::from([(plan.admin.fingerprint(), Role::Admin)]);
         let mut nodes = Vec::new();
-        for number in 1..=plan.nodes {
+        for (number, devices) in (1..).zip(plan.nodes) {
             let (name, identity) = (format!("node{number}"), Identity::generate()?);
             members.insert(identity.fingerprint(), Role::Node(name.clone()));
-            nodes.push((name, identity));
+            nodes.push((name, identity, devices));
         }
         let key = plan.controller.fingerprint();
         let controller = Controller::start(controller::Config {
@@ -70,9 +76,9 @@ impl LocalCluster {
             identity,
         };
 
-        let crowded = plan.most_ranks > cores();
+        let crowded = plan.most_threads > machine::cores().into();
         // One at a time, so that the controller lists them, and fills them, in order.
-        for (name, identity) in nodes {
+        for (name, identity, devices) in nodes {
             let (files, patience) = match plan.scope {
                 Scope::Embedded { .. } => (FileAccess::Submitter, Patience::SameProcess),
                 Scope::Cluster { .. } => (
@@ -85,6 +91,8 @@ impl LocalCluster {
                     name,
                     cpus: plan.cpus,
                     memory: plan.memory,
+                    kernels: plan.kernels,
+                    devices,
                 },
                 credentials: credentials(identity),
                 patience,
@@ -114,12 +122,12 @@ fn dialable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-/// The cores that this process may use.
-pub fn cores() -> u32 {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
-}
-
-pub fn memory() -> Size {
-    let machine = rustix::system::sysinfo();
-    Size(machine.totalram * u64::from(machine.mem_unit))
+/// The devices of each of `nodes` on one machine: a share of its GPUs, and all the others.
+pub fn deal(devices: &[DeviceInfo], nodes: u32) -> Vec<Vec<DeviceInfo>> {
+    let (gpus, others): (Vec<_>, Vec<_>) = devices.iter().partition(|device| device.is_gpu);
+    let hand = |node| {
+        let own = gpus.iter().skip(node).step_by(nodes as usize);
+        own.chain(&others).map(|&device| device.clone()).collect()
+    };
+    (0..nodes as usize).map(hand).collect()
 }

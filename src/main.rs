@@ -3,7 +3,10 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `commands` | one file for each command |
-//! | `job_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `job_flags`, `resource_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `hpl_job` | sizes a run of HPL, and delivers its report |
+//! | `foreground` | follows a job to its end |
+//! | `node_flags`, `machine` | what a node allows, and what this machine has |
 //! | `cluster` | finds the configured cluster, and connects to it |
 //! | `embedded`, `local_cluster` | a controller and nodes inside this process |
 //! | `signals` | Ctrl-C and its relatives |
@@ -13,8 +16,13 @@ mod cluster;
 mod commands;
 mod directories;
 mod embedded;
+mod foreground;
+mod hpl_job;
 mod job_flags;
 mod local_cluster;
+mod machine;
+mod node_flags;
+mod resource_flags;
 mod signals;
 mod terminal;
 mod views;

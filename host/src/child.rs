@@ -1,6 +1,7 @@
-//! Runners and compilers are this same executable, started again with a marker argument.
+//! Runners, compilers and scouts are this same executable, started again with a marker argument.
 
-use std::os::fd::AsFd;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -12,6 +13,8 @@ use tokio::process::Command;
 pub(crate) enum Role {
     Runner,
     Compiler,
+    /// Looks for devices.
+    Scout,
 }
 
 impl Role {
@@ -19,6 +22,7 @@ impl Role {
         match self {
             Self::Runner => "--internal-runner",
             Self::Compiler => "--internal-compiler",
+            Self::Scout => "--internal-scout",
         }
     }
 
@@ -36,9 +40,18 @@ impl Role {
             .kill_on_drop(true);
         command
     }
+
+    /// The same, with this process's variables, by which libraries and drivers are found and tuned.
+    pub(crate) fn native_command(self) -> Command {
+        let mut command = self.command();
+        command
+            .envs(std::env::vars_os())
+            .envs(gangway_blas::ENVIRONMENT);
+        command
+    }
 }
 
-/// Does a runner's or compiler's work and exits, if this process was started as one.
+/// Does a child's work and exits, if this process was started as one.
 ///
 /// Call it first in `main`: a child must confine itself before any thread exists.
 pub fn run_child_if_asked() {
@@ -49,6 +62,8 @@ pub fn run_child_if_asked() {
         (c"gangway-runner", crate::runner::child_main)
     } else if argument == Role::Compiler.marker() {
         (c"gangway-compile", crate::compiler::child_main)
+    } else if argument == Role::Scout.marker() {
+        (c"gangway-scout", crate::discovery::child_main)
     } else {
         return;
     };
@@ -60,6 +75,13 @@ pub fn run_child_if_asked() {
         exit(101)
     }));
     main()
+}
+
+/// Moves stdout aside, so that a stray print cannot corrupt what the parent reads there.
+pub(crate) fn take_stdout() -> io::Result<OwnedFd> {
+    let stdout = io::stdout().as_fd().try_clone_to_owned()?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok(stdout)
 }
 
 /// Ends the process at once, running no destructor that another thread could trip over.

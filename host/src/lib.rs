@@ -2,6 +2,7 @@
 //!
 //! - [`node`]: the daemon, which dials the controller and starts runners.
 //! - [`compiler`]: compiles each module once, in a confined child, and caches the code.
+//! - [`discovery`]: finds the machine's GPUs, in a child.
 //! - [`runner`]: the process that runs a step's ranks, and the node's handle on it.
 //! - `sandbox`: one rank in its own wasmtime store, with its memory, limits and failures.
 //! - `wasi` and `mpi`: the calls that a rank can make.
@@ -10,6 +11,7 @@
 mod child;
 pub mod compiler;
 mod confine;
+pub mod discovery;
 mod mpi;
 pub mod node;
 pub mod runner;

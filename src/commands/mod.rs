@@ -2,6 +2,8 @@
 
 mod cancel;
 mod cc;
+mod check_gpu;
+mod hpl;
 mod logs;
 mod nodes;
 mod queue;
@@ -20,6 +22,10 @@ pub enum Command {
     Cc(cc::Args),
     /// Run a program in the foreground, streaming its output
     Run(run::Args),
+    /// Run the HPL benchmark, natively, on processors or GPUs
+    Hpl(hpl::Args),
+    /// Check that a GPU computes correctly, then how fast it runs HPL
+    CheckGpu(check_gpu::Args),
     /// Queue a program on a cluster, and print the job's id
     Submit(submit::Args),
     /// List the jobs that wait or run
@@ -46,6 +52,8 @@ impl Command {
             Self::Cc(args) => cc::run(args),
             Self::Toolchain(args) => toolchain::run(args),
             Self::Run(args) => block_on(run::run(args)),
+            Self::Hpl(args) => block_on(hpl::run(args)),
+            Self::CheckGpu(args) => block_on(check_gpu::run(args)),
             Self::Submit(args) => block_on(submit::run(args)),
             Self::Queue(args) => block_on(queue::run(args)),
             Self::Status(args) => block_on(status::run(args)),

@@ -18,7 +18,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (spec, module) = args.job.load(Venue::Cluster)?;
     let client = cluster::connect().await?;
-    let id = client.submit(&spec, &module).await?;
+    let id = client.submit(&spec, Some(&module)).await?;
     terminal::print(&format!("{id}\n"))?;
     if args.wait {
         return Ok(views::report_end(&client.wait(id).await?));

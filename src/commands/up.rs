@@ -14,8 +14,9 @@ use gangway_wire::identity::Identity;
 use gangway_wire::units::Size;
 
 use crate::local_cluster::{self, Blueprint, LocalCluster, MAX_NODES};
+use crate::node_flags::NodeFlags;
 use crate::signals::Interrupts;
-use crate::{cluster, directories, terminal};
+use crate::{cluster, directories, machine, terminal};
 
 const PORT_FILE: &str = "port";
 
@@ -30,9 +31,11 @@ pub struct Args {
     /// The CPUs that each node offers [default: this machine's]
     #[arg(long, value_name = "C", value_parser = clap::value_parser!(u32).range(1..=4096))]
     cpus: Option<u32>,
-    /// The memory that each node offers [default: this machine's]
+    /// The memory that each node offers [default: an equal share of this machine's]
     #[arg(long, value_name = "SIZE")]
     mem: Option<Size>,
+    #[command(flatten)]
+    node: NodeFlags,
     /// The UDP address to listen on [default: loopback, on the same port as last time if free]
     #[arg(long, value_name = "ADDR")]
     listen: Option<SocketAddr>,
@@ -56,20 +59,22 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let _ = fs::remove_file(&admin_file);
     directories::note_keys_in(&dir);
 
-    let (nodes, cpus) = (
-        args.nodes as u32,
-        args.cpus.unwrap_or_else(local_cluster::cores),
-    );
+    let (nodes, cpus) = (args.nodes as u32, args.cpus.unwrap_or_else(machine::cores));
+    let memory = match args.mem {
+        Some(memory) => memory,
+        None => machine::share(machine::memory()?.limit, nodes.into()),
+    };
     let cluster = LocalCluster::start(Blueprint {
         listen,
         controller: lasting_identity(&dir.join("controller.key"))?,
         admin: lasting_identity(&dir.join("admin.key"))?,
         scope: Scope::Cluster { dir: dir.clone() },
         dir: dir.clone(),
-        nodes,
+        nodes: local_cluster::deal(&args.node.devices().await, nodes),
         cpus,
-        memory: args.mem.unwrap_or_else(local_cluster::memory),
-        most_ranks: nodes * cpus,
+        memory,
+        kernels: args.node.allow_native,
+        most_threads: (nodes * cpus).into(),
     })
     .await?;
     fs::write(

@@ -1,5 +1,6 @@
 //! Jobs and nodes as `--json` gives them. Scripts rely on these names; docs/jobs.md lists them.
 
+use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::job::{JobInfo, JobState, StepInfo};
 use gangway_wire::protocol::NodeInfo;
 use serde_json::{Value, json};
@@ -46,6 +47,19 @@ pub fn node(node: &NodeInfo) -> Value {
         "cpus_used": node.cpus_used,
         "memory_bytes": node.offer.memory,
         "memory_reserved_bytes": node.memory_reserved,
+        "gpus": node.offer.gpu_count(),
+        "gpus_used": node.gpus_used,
+        "devices": node.offer.devices.iter().map(device).collect::<Value>(),
+        "allow_native": node.offer.kernels.iter().map(|kernel| kernel.to_string()).collect::<Value>(),
         "jobs": node.jobs,
+    })
+}
+
+fn device(device: &DeviceInfo) -> Value {
+    json!({
+        "id": device.id.to_string(),
+        "name": device.name,
+        "memory_bytes": device.memory,
+        "is_gpu": device.is_gpu,
     })
 }

@@ -4,7 +4,9 @@ pub mod json;
 
 use std::process::ExitCode;
 
+use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::job::{Ending, JobInfo, exit};
+use gangway_wire::native::Gpus;
 use gangway_wire::protocol::NodeInfo;
 use gangway_wire::spec::Memory;
 use gangway_wire::units::{Clock, Time};
@@ -42,7 +44,9 @@ pub fn queue(jobs: &[JobInfo]) -> String {
 }
 
 pub fn nodes(nodes: &[NodeInfo]) -> String {
-    let header = ["NODE", "STATE", "CPUS", "MEMORY", "JOBS"];
+    let header = [
+        "NODE", "STATE", "CPUS", "MEMORY", "GPUS", "DEVICES", "NATIVE", "JOBS",
+    ];
     let rows = nodes.iter().map(|node| {
         let jobs: Vec<_> = node.jobs.iter().map(ToString::to_string).collect();
         [
@@ -50,10 +54,27 @@ pub fn nodes(nodes: &[NodeInfo]) -> String {
             node.state().into(),
             format!("{}/{}", node.cpus_used, node.offer.cpus),
             format!("{}/{}", node.memory_reserved, node.offer.memory),
+            format!("{}/{}", node.gpus_used, node.offer.gpu_count()),
+            or_nothing((!node.offer.devices.is_empty()).then(|| node.offer.device_set())),
+            node.offer.kernels.to_string(),
             or_nothing((!jobs.is_empty()).then(|| jobs.join(","))),
         ]
     });
     table([header.map(String::from)].into_iter().chain(rows))
+}
+
+pub fn device(device: &DeviceInfo) -> String {
+    let remark = if device.is_gpu {
+        ""
+    } else {
+        "; only with --device"
+    };
+    format!(
+        "{} ({}, {}{remark})",
+        device.id,
+        escape(&device.name),
+        device.memory
+    )
 }
 
 pub fn status(job: &JobInfo) -> String {
@@ -62,6 +83,11 @@ pub fn status(job: &JobInfo) -> String {
         Memory::Unreserved => format!("up to {} for each rank", Memory::DEFAULT_LIMIT),
         Memory::PerNode(size) => format!("{size} on each node"),
         Memory::PerCpu(size) => format!("{size} for each CPU"),
+    };
+    let gpus = match job.resources.gpus {
+        Gpus::None => None,
+        Gpus::PerRank => Some("one for each rank".into()),
+        Gpus::Named(devices) => Some(format!("{devices} on each node")),
     };
     let fields = [
         ("job", Some(job.id.to_string())),
@@ -75,6 +101,7 @@ pub fn status(job: &JobInfo) -> String {
         ("ranks", Some(job.resources.ranks.to_string())),
         ("CPUs", Some(job.resources.cpus().to_string())),
         ("memory", Some(memory)),
+        ("GPUs", gpus),
         ("nodes", run.map(|run| run.nodes.join(","))),
         ("time limit", Some(job.resources.walltime.to_string())),
         ("time used", elapsed(job).map(|clock| clock.to_string())),

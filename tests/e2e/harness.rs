@@ -17,8 +17,13 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Polls until `condition` gives something.
 #[track_caller]
-pub fn wait_for<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+pub fn wait_for<T>(what: &str, condition: impl FnMut() -> Option<T>) -> T {
+    wait_up_to(PATIENCE, what, condition)
+}
+
+#[track_caller]
+fn wait_up_to<T>(patience: Duration, what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + patience;
     loop {
         if let Some(found) = condition() {
             return found;
@@ -106,6 +111,7 @@ impl Workspace {
         let mut command = Command::new(GANGWAY);
         command.args(args).current_dir(self.dir());
         command.env("GANGWAY_CACHE", kept_dir("cache"));
+        command.env("POCL_CACHE_DIR", kept_dir("pocl"));
         command.env("XDG_CONFIG_HOME", self.root.path().join("config"));
         match &self.cluster_file {
             Some(file) => command.env("GANGWAY_CLUSTER", file),
@@ -127,6 +133,8 @@ impl Workspace {
 /// A running command with all three streams piped. It is killed when dropped.
 pub struct Process {
     pub child: Child,
+    /// How long it may take to finish.
+    pub patience: Duration,
     stdout: Option<BufReader<std::process::ChildStdout>>,
 }
 
@@ -138,7 +146,11 @@ impl Process {
             .stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let stdout = child.stdout.take().map(BufReader::new);
-        Self { child, stdout }
+        Self {
+            child,
+            patience: PATIENCE,
+            stdout,
+        }
     }
 
     /// The next line of standard output, without its newline.
@@ -179,7 +191,9 @@ impl Process {
             collect(self.stdout.take()),
             collect(self.child.stderr.take()),
         );
-        let status = wait_for("the command to exit", || self.child.try_wait().unwrap());
+        let status = wait_up_to(self.patience, "the command to exit", || {
+            self.child.try_wait().unwrap()
+        });
         Finished {
             code: status.code(),
             stdout: stdout.join().unwrap(),
@@ -283,10 +297,15 @@ impl std::ops::Deref for Cluster {
 
 impl Cluster {
     pub fn start(nodes: u32, cpus: u32) -> Self {
+        Self::start_with(nodes, cpus, &[])
+    }
+
+    /// `flags` are more of `up`'s.
+    pub fn start_with(nodes: u32, cpus: u32, flags: &[&str]) -> Self {
         let mut workspace = Workspace::new();
         workspace.cluster_file = Some(workspace.root.path().join("cluster/admin.toml"));
         Self {
-            up: Self::up(&workspace, nodes, cpus),
+            up: Self::up(&workspace, nodes, cpus, flags),
             workspace,
         }
     }
@@ -296,12 +315,12 @@ impl Cluster {
         let _ = self.up.child.kill();
         self.up.child.wait().unwrap();
         fs::remove_file(self.state_dir().join("admin.toml")).unwrap();
-        self.up = Self::up(&self.workspace, nodes, cpus);
+        self.up = Self::up(&self.workspace, nodes, cpus, &[]);
     }
 
-    fn up(workspace: &Workspace, nodes: u32, cpus: u32) -> Process {
+    fn up(workspace: &Workspace, nodes: u32, cpus: u32, flags: &[&str]) -> Process {
         let (nodes, cpus) = (nodes.to_string(), cpus.to_string());
-        let mut up = workspace.spawn(&[
+        let usual = [
             "up",
             "--dir",
             "../cluster",
@@ -309,7 +328,8 @@ impl Cluster {
             &nodes,
             "--cpus",
             &cpus,
-        ]);
+        ];
+        let mut up = workspace.spawn(&[&usual, flags].concat());
         let file = workspace.cluster_file.as_ref().unwrap();
         let ready = wait_for("admin.toml", || match up.child.try_wait().unwrap() {
             Some(_) => Some(false),

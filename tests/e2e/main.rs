@@ -4,6 +4,7 @@ mod cc;
 mod endings;
 mod examples;
 mod harness;
+mod hpl;
 mod mpi;
 mod queue;
 mod refusals;

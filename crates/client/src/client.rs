@@ -29,13 +29,13 @@ impl Client {
         })
     }
 
-    /// Queues a job that runs `module`. It is on the controller's disk when this returns.
-    pub async fn submit(&self, spec: &JobSpec, module: &Module) -> Result<JobId> {
+    /// Queues a job, which runs `module` or else a kernel. It is on the controller's disk when this returns.
+    pub async fn submit(&self, spec: &JobSpec, module: Option<&Module>) -> Result<JobId> {
         Ok(self.enqueue(ClientRequest::Submit, spec, module).await?.0)
     }
 
     /// Queues a job that is cancelled if the [`Attached`] is dropped, or this process dies.
-    pub async fn run(&self, spec: &JobSpec, module: &Module) -> Result<(Attached, Input)> {
+    pub async fn run(&self, spec: &JobSpec, module: Option<&Module>) -> Result<(Attached, Input)> {
         let (id, send, replies) = self.enqueue(ClientRequest::Run, spec, module).await?;
         Ok((Attached { id, replies }, Input(send)))
     }
@@ -84,17 +84,15 @@ impl Client {
         &self,
         request: fn(JobSpec) -> ClientRequest,
         spec: &JobSpec,
-        module: &Module,
+        mut module: Option<&Module>,
     ) -> Result<(JobId, SendStream, Replies)> {
-        let mut uploaded = false;
         loop {
             let (send, mut replies) = self.ask(request(spec.clone())).await?;
-            match replies.next().await? {
-                Reply::Accepted(id) => return Ok((id, send, replies)),
-                Reply::NeedModule if !uploaded => self.upload(module).await?,
+            match (replies.next().await?, module.take()) {
+                (Reply::Accepted(id), _) => return Ok((id, send, replies)),
+                (Reply::NeedModule, Some(module)) => self.upload(module).await?,
                 _ => return Err(ClientError::out_of_turn()),
             }
-            uploaded = true;
         }
     }
 

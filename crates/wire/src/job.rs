@@ -46,6 +46,8 @@ id! {
 
 /// What Gangway's commands exit with when the code is not a rank's own.
 pub mod exit {
+    /// A native kernel got a wrong answer.
+    pub const CHECK_FAILED: u8 = 1;
     pub const REFUSED: u8 = 2;
     pub const WALLTIME: u8 = 124;
     pub const ENDED_BY_GANGWAY: u8 = 125;

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`spec`], [`units`] | what a job asks for; times and sizes |
 //! | [`hpl`], [`gpu`] | the parameters of the native kernel; how devices are named |
+//! | [`native`] | the kernels that a node allows, and the devices that a job asks for |
 //! | [`job`] | a job's ids, states and record |
 //! | [`gang`] | what runners report, and learn about each other |
 //! | [`protocol`], [`frame`] | the messages of the controller, and their encoding |
@@ -20,6 +21,7 @@ pub mod hpl;
 pub mod identity;
 pub mod job;
 pub mod link;
+pub mod native;
 pub mod protocol;
 pub mod spec;
 pub mod tls;

@@ -11,12 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::BlobHash;
 use crate::gang::{Outcome, PeerCard, Stream};
+use crate::gpu::DeviceInfo;
 use crate::job::{Attempt, JobId, JobInfo, StepId};
+use crate::native::{DeviceSet, Gpus, Kernels};
 use crate::spec::{Files, JobSpec, StepSpec};
 use crate::units::Size;
 
 /// Both ends state this before anything else, and go on only if they agree.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Opens a conversation with the controller.
 #[derive(Debug, Serialize, Deserialize)]
@@ -83,6 +85,23 @@ pub struct NodeOffer {
     pub name: String,
     pub cpus: u32,
     pub memory: Size,
+    pub kernels: Kernels,
+    pub devices: Vec<DeviceInfo>,
+}
+
+impl NodeOffer {
+    /// The devices that `--gpu` may choose.
+    pub fn gpus(&self) -> impl Iterator<Item = &DeviceInfo> {
+        self.devices.iter().filter(|device| device.is_gpu)
+    }
+
+    pub fn gpu_count(&self) -> u32 {
+        self.gpus().count() as u32
+    }
+
+    pub fn device_set(&self) -> DeviceSet {
+        self.devices.iter().map(|device| device.id).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +110,7 @@ pub struct NodeInfo {
     pub up: bool,
     pub cpus_used: u32,
     pub memory_reserved: Size,
+    pub gpus_used: u32,
     pub jobs: Vec<JobId>,
 }
 
@@ -133,7 +153,9 @@ pub struct Share {
     pub node: u32,
     /// The index of each rank's node.
     pub placement: Vec<u32>,
+    pub cpus_per_rank: u32,
     pub memory_per_rank: Size,
+    pub gpus: Gpus,
     /// Whether an [`Order::Input`] will come. Otherwise the input is empty.
     pub has_input: bool,
 }

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::blob::BlobHash;
+use crate::hpl::{HplSpec, HplSpecError};
+use crate::native::{Gpus, Kernel};
 use crate::units::{Size, Walltime};
 
 /// The most ranks of one job on one node. Each is a thread with over 4 GiB of address space.
@@ -32,6 +34,9 @@ pub struct Resources {
     pub max_ranks_per_node: Option<u32>,
     pub cpus_per_rank: u32,
     pub memory: Memory,
+    pub gpus: Gpus,
+    /// The kernel that the job's nodes must allow.
+    pub kernel: Option<Kernel>,
     pub walltime: Walltime,
 }
 
@@ -59,14 +64,25 @@ pub struct StepSpec {
 }
 
 /// What the ranks of a step run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Program {
     /// A WebAssembly module in the controller's blob store.
     Module(BlobHash),
+    /// The built-in HPL, which is given no arguments, variables or directories.
+    Hpl(HplSpec),
+}
+
+impl Program {
+    pub fn kernel(&self) -> Option<Kernel> {
+        match self {
+            Self::Module(_) => None,
+            Self::Hpl(_) => Some(Kernel::Hpl),
+        }
+    }
 }
 
 /// The directories that a job's ranks see.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Files {
     /// The path under which ranks see their working directory.
     pub submit_dir: String,
@@ -109,6 +125,12 @@ pub enum SpecError {
          pass large input on standard input"
     )]
     LongArguments,
+    #[error("the job's resources do not name the native kernel that it runs")]
+    WrongKernel,
+    #[error("only a native kernel can use a GPU")]
+    GpusWithoutKernel,
+    #[error(transparent)]
+    Hpl(#[from] HplSpecError),
 }
 
 impl JobSpec {
@@ -122,7 +144,14 @@ impl JobSpec {
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
             return Err(SpecError::LongArguments);
         }
-        Ok(())
+        if self.resources.kernel != self.step.program.kernel() {
+            return Err(SpecError::WrongKernel);
+        }
+        match &self.step.program {
+            Program::Module(_) if self.resources.gpus == Gpus::None => Ok(()),
+            Program::Module(_) => Err(SpecError::GpusWithoutKernel),
+            Program::Hpl(hpl) => Ok(hpl.validate(self.resources.ranks)?),
+        }
     }
 }
 
@@ -151,6 +180,12 @@ impl Resources {
         self.max_ranks_per_node
             .unwrap_or(u32::MAX)
             .min(MAX_RANKS_PER_NODE)
+    }
+
+    /// The fewest nodes that the job can have, however large they are.
+    pub fn fewest_nodes(&self) -> u32 {
+        let needed = || self.ranks.div_ceil(self.ranks_per_node_limit().max(1));
+        self.nodes.unwrap_or_else(needed)
     }
 
     /// The CPUs of the whole job.

@@ -1,7 +1,10 @@
 //! The node daemon: dials the controller, offers its machine, and runs its shares of gangs.
 //!
 //! `share` follows one share from its order to its last report, and `prepare` gets it ready.
+//! `native` decides whether a kernel may run, and `leases` gives it its GPUs.
 
+mod leases;
+mod native;
 mod prepare;
 mod share;
 
@@ -20,6 +23,7 @@ use parking_lot::Mutex;
 use quinn::{Connection, RecvStream, SendStream};
 use tokio::process::ChildStdin;
 
+use self::leases::Leases;
 use crate::compiler::ModuleCache;
 
 const REDIAL_PAUSE: Duration = Duration::from_secs(1);
@@ -34,7 +38,7 @@ pub struct Config {
     pub files: FileAccess,
     /// The address on which other nodes' runners reach this one's.
     pub bind: IpAddr,
-    /// Whether ranks may outnumber the machine's cores.
+    /// Whether the ranks' threads may outnumber the machine's cores.
     pub crowded: bool,
 }
 
@@ -67,6 +71,8 @@ pub struct Node {
 struct Session {
     config: Arc<Config>,
     connection: Connection,
+    /// These outlast the connection, as a runner may for a moment.
+    leases: Leases,
     /// The pipes to ranks 0 whose input has yet to come.
     inputs: Mutex<HashMap<StepKey, ChildStdin>>,
 }
@@ -87,10 +93,12 @@ impl Node {
             config,
             mut connection,
         } = self;
+        let leases = Leases::default();
         loop {
             let session = Arc::new(Session {
                 config: Arc::clone(&config),
                 connection,
+                leases: leases.clone(),
                 inputs: Mutex::default(),
             });
             while let Ok((send, recv)) = session.connection.accept_bi().await {

@@ -1,4 +1,4 @@
-//! The first phase of a launch: fetch and compile the module, and make the working directory.
+//! The first phase of a launch: get the module and its directory, or the kernel's devices.
 
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -10,9 +10,11 @@ use gangway_wire::protocol::{NodeRequest, Reply, Request, Share};
 use gangway_wire::spec::Program;
 use gangway_wire::{frame, link};
 
+use super::leases::{Lease, LeaseError};
+use super::native::{self, Forbidden};
 use super::{FileAccess, Session};
 use crate::compiler::{CompileError, CompiledModule};
-use crate::runner::{Grant, Plan, PrepareError, Runner};
+use crate::runner::{Grant, GuestPlan, HplPlan, Plan, PrepareError, Runner, Work};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum NotReady {
@@ -25,6 +27,10 @@ pub(super) enum NotReady {
     #[error("this node does not give jobs the kind of directory that this one asks for")]
     Files,
     #[error(transparent)]
+    Forbidden(#[from] Forbidden),
+    #[error(transparent)]
+    Lease(#[from] LeaseError),
+    #[error(transparent)]
     Runner(#[from] PrepareError),
 }
 
@@ -33,22 +39,40 @@ pub(super) struct Prepared {
     pub runner: Runner,
     pub card: Option<PeerCard>,
     _scratch: Option<Scratch>,
+    _lease: Option<Lease>,
 }
 
 pub(super) async fn prepare(session: &Session, share: &Share) -> Result<Prepared, NotReady> {
     let config = &session.config;
-    let Program::Module(hash) = share.step.program;
-    let module = compiled(session, hash).await?;
-    let (dirs, scratch) = directories(&config.files, share)?;
+    let (work, scratch, lease) = match &share.step.program {
+        Program::Module(hash) => {
+            let module = compiled(session, *hash).await?;
+            let (dirs, scratch) = directories(&config.files, share)?;
+            let guest = GuestPlan {
+                module,
+                args: share.step.args.clone(),
+                env: share.step.env.clone(),
+                dirs,
+                working_dir: share.files.submit_dir.clone(),
+            };
+            (Work::Guest(guest), scratch, None)
+        }
+        Program::Hpl(spec) => {
+            let ranks = native::admit(&config.offer, share, spec)?;
+            let (devices, lease) = session.leases.take(&config.offer, share.gpus, ranks)?;
+            let hpl = HplPlan {
+                spec: spec.clone(),
+                threads: share.cpus_per_rank,
+                devices,
+            };
+            (Work::Hpl(hpl), None, Some(lease))
+        }
+    };
     let (runner, card) = Runner::prepare(Plan {
-        module,
-        args: share.step.args.clone(),
-        env: share.step.env.clone(),
+        work,
         node_name: config.offer.name.clone(),
         node: share.node,
         placement: share.placement.clone(),
-        dirs,
-        working_dir: share.files.submit_dir.clone(),
         memory_per_rank: share.memory_per_rank.0,
         bind: config.bind,
         crowded: config.crowded,
@@ -58,6 +82,7 @@ pub(super) async fn prepare(session: &Session, share: &Share) -> Result<Prepared
         runner,
         card,
         _scratch: scratch,
+        _lease: lease,
     })
 }
 

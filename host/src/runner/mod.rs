@@ -1,9 +1,11 @@
 //! The runner: one process per step per node, in which each rank is a thread.
 //!
 //! In the node, [`Runner`] starts the process from a [`Plan`] and hears from it through `inbox`
-//! and `lines`. In the process itself, `process` runs the ranks and speaks through `uplink`.
-//! `protocol` is what passes between the two.
+//! and `lines`. In the process itself, `process` runs the ranks, as a `guest` or as `hpl`, and
+//! speaks through `uplink`. `protocol` is what passes between the two.
 
+mod guest;
+mod hpl;
 mod inbox;
 mod lines;
 mod plan;
@@ -21,16 +23,19 @@ use bytes::Bytes;
 use gangway_wire::gang::{Outcome, PeerCard, Stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
-use tokio::process::{Child, ChildStdin};
+use tokio::process::{Child, ChildStderr, ChildStdin};
+use tokio::task::JoinHandle;
 
 use self::inbox::{Garbled, Inbox};
-pub use self::plan::{Grant, Plan};
+pub use self::plan::{Grant, GuestPlan, HplPlan, Plan, Work};
 pub(crate) use self::process::child_main;
 use self::protocol::{Report, Start};
 use crate::child::Role;
 
 /// How much of a crashed runner's stderr goes into the reason for its end.
 const MAX_LAST_WORDS: usize = 2048;
+/// How long to wait for the end of that, which a program started by a GPU driver may hold open.
+const LAST_WORDS_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Why a runner did not become ready.
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +68,7 @@ pub enum Event {
 pub struct Runner {
     child: Child,
     stdin: Option<ChildStdin>,
+    last_words: JoinHandle<Vec<u8>>,
     link: UnixStream,
     link_open: bool,
     inbox: Inbox,
@@ -76,8 +82,10 @@ impl Runner {
         if plan.local_ranks().is_empty() {
             return Err(PrepareError::NoRanks);
         }
-        for grant in &mut plan.dirs {
-            grant.host = std::path::absolute(&grant.host)?;
+        if let Work::Guest(guest) = &mut plan.work {
+            for grant in &mut guest.dirs {
+                grant.host = std::path::absolute(&grant.host)?;
+            }
         }
         let mut runner = Self::spawn(&plan)?;
         let order = protocol::encode_order(&plan)?;
@@ -103,14 +111,18 @@ impl Runner {
         let (link, far_end) = std::os::unix::net::UnixStream::pair()?;
         protocol::send_socket(&link, socket.as_ref())?;
         link.set_nonblocking(true)?;
-        let mut child = Role::Runner
-            .command()
+        let mut command = match plan.work {
+            Work::Guest(_) => Role::Runner.command(),
+            Work::Hpl(_) => Role::Runner.native_command(),
+        };
+        let mut child = command
             .stdin(Stdio::piped())
             .stdout(OwnedFd::from(far_end))
             .stderr(Stdio::piped())
             .spawn()?;
         Ok(Self {
             stdin: child.stdin.take(),
+            last_words: tokio::spawn(last_words(child.stderr.take())),
             child,
             link: UnixStream::from_std(link)?,
             link_open: true,
@@ -194,12 +206,23 @@ impl Runner {
             Ok(status) => format!("the runner ended with {status}"),
             Err(error) => format!("the runner was lost: {error}"),
         };
-        let mut last_words = Vec::with_capacity(MAX_LAST_WORDS);
-        if let Some(stderr) = &mut self.child.stderr
-            && let Ok(1..) = stderr.read_buf(&mut last_words).await
+        if let Ok(Ok(last_words)) =
+            tokio::time::timeout(LAST_WORDS_TIMEOUT, &mut self.last_words).await
+            && !last_words.is_empty()
         {
             reason = format!("{reason}: {}", String::from_utf8_lossy(&last_words).trim());
         }
         self.outcome.insert(Outcome::Broken { reason }).clone()
     }
+}
+
+/// Reads to the end and keeps only that, so that a talkative driver cannot fill the pipe and stall.
+async fn last_words(mut stderr: Option<ChildStderr>) -> Vec<u8> {
+    let mut words = Vec::with_capacity(2 * MAX_LAST_WORDS);
+    while let Some(stderr) = &mut stderr
+        && let Ok(1..) = stderr.read_buf(&mut words).await
+    {
+        words.drain(..words.len().saturating_sub(MAX_LAST_WORDS));
+    }
+    words
 }

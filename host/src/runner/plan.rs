@@ -3,6 +3,8 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
+use gangway_wire::gpu::DeviceId;
+use gangway_wire::hpl::HplSpec;
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::CompiledModule;
@@ -10,25 +12,46 @@ use crate::compiler::CompiledModule;
 /// One node's share of one step.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
-    pub module: CompiledModule,
-    /// The guest's `argv`, including `argv[0]`.
-    pub args: Vec<String>,
-    /// The guest's whole environment, but for `PWD`, which the runner sets.
-    pub env: Vec<(String, String)>,
+    pub work: Work,
     pub node_name: String,
     /// This node's index in the gang.
     pub node: u32,
     /// The node index of each rank.
     pub placement: Vec<u32>,
-    pub dirs: Vec<Grant>,
-    /// A guest path. The grant with this path, if any, is the working directory.
-    pub working_dir: String,
-    /// The most bytes of linear memory that a rank may have.
+    /// The bytes that each rank may have: of linear memory, or of the host's for a kernel.
     pub memory_per_rank: u64,
     /// The address on which the other runners of the gang reach this one.
     pub bind: IpAddr,
-    /// Whether ranks outnumber cores, so that a waiting rank should not spin.
+    /// Whether threads outnumber cores, so that a waiting rank should not spin.
     pub crowded: bool,
+}
+
+/// What the ranks run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Work {
+    Guest(GuestPlan),
+    Hpl(HplPlan),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GuestPlan {
+    pub module: CompiledModule,
+    /// The guest's `argv`, including `argv[0]`.
+    pub args: Vec<String>,
+    /// The guest's whole environment, but for `PWD`, which the runner sets.
+    pub env: Vec<(String, String)>,
+    pub dirs: Vec<Grant>,
+    /// A guest path. The grant with this path, if any, is the working directory.
+    pub working_dir: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HplPlan {
+    pub spec: HplSpec,
+    /// For each rank.
+    pub threads: u32,
+    /// The device of each of this node's ranks, in their order. Empty for a run on the processor.
+    pub devices: Vec<DeviceId>,
 }
 
 /// A directory that ranks may use.
@@ -51,7 +74,9 @@ impl Plan {
     pub(super) fn spans_nodes(&self) -> bool {
         self.placement.iter().any(|&node| node != self.node)
     }
+}
 
+impl GuestPlan {
     /// The guest's variables, as `NAME=value`. Its C library learns the working directory from
     /// `PWD`, so that is added if there is one and the program can use files.
     pub(super) fn environment(&self, uses_files: bool) -> Vec<String> {

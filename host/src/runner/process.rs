@@ -1,7 +1,6 @@
 //! The life of the runner process: load, confine, report ready, run the ranks, report the end.
 
 use std::io;
-use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -11,19 +10,25 @@ use gangway_wire::gang::{Outcome, PeerCard};
 use gangway_wire::identity::Identity;
 use rustix::process::{Resource, getrlimit, setrlimit};
 
-use super::Plan;
+use super::guest::Guest;
+use super::hpl::Hpl;
 use super::protocol::{self, Start};
 use super::uplink::Uplink;
-use crate::confine::confine;
-use crate::sandbox::{self, Failure, Program, Provisions};
-use crate::wasi::{Grants, Surroundings};
-use crate::{child, mpi};
+use super::{Plan, Work};
+use crate::child;
+use crate::sandbox::{self, Failure};
 
 /// How long the other ranks live on after one has failed. Often all give up together, and only rank 0
 /// says why.
 const LAST_WORDS: Duration = Duration::from_millis(100);
 /// How long after the walltime a runner ends itself, in case its node is suspended.
 const OVERTIME: Duration = Duration::from_millis(100);
+
+/// A program that is loaded, and ready to be run by any number of ranks.
+pub(super) trait Body: Send + Sync {
+    /// Runs the port's rank to its end on this thread.
+    fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure>;
+}
 
 pub(crate) fn child_main() -> ! {
     let Ok(uplink) = take_uplink() else {
@@ -41,10 +46,9 @@ pub(crate) fn child_main() -> ! {
     }
 }
 
-/// The link arrives as stdout. It is moved aside so that a stray print cannot corrupt it.
+/// The link arrives as stdout.
 fn take_uplink() -> io::Result<&'static Uplink> {
-    let socket = io::stdout().as_fd().try_clone_to_owned()?;
-    rustix::stdio::dup2_stdout(io::stderr())?;
+    let socket = child::take_stdout()?;
     Ok(Box::leak(Box::new(Uplink::new(socket.into())?)))
 }
 
@@ -52,12 +56,12 @@ fn take_uplink() -> io::Result<&'static Uplink> {
 fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
     let socket = protocol::receive_socket(uplink.socket())?;
     let plan: Plan = protocol::read_order(uplink.socket())?;
-    let grants = Arc::new(Grants::open(&plan.dirs, &plan.working_dir)?);
-    let module = plan.module.load()?;
     allow_all_descriptors()?;
-    // Landlock covers only the threads that start after this.
-    confine(grants.allowances())?;
-    let program = Program::link(&module)?;
+    // Each confines the process. Landlock covers only the threads that start after that.
+    let body: Box<dyn Body> = match &plan.work {
+        Work::Guest(guest) => Box::new(Guest::load(&plan, guest, uplink)?),
+        Work::Hpl(hpl) => Box::new(Hpl::load(&plan, hpl, uplink)?),
+    };
 
     let identity = socket.is_some().then(Identity::generate).transpose()?;
     let endpoint = socket.zip(identity);
@@ -84,20 +88,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
     })?;
 
     let (ranks, spans_nodes) = (plan.local_ranks(), plan.spans_nodes());
-    let environment = plan.environment(program.uses_files());
-    spawn_ranks(uplink, &fabric, &ranks, spans_nodes, move |rank, port| {
-        program.run(Provisions {
-            mpi: mpi::State::new(port, plan.node_name.clone()),
-            surroundings: Surroundings {
-                args: plan.args.clone(),
-                environment: environment.clone(),
-                grants: Arc::clone(&grants),
-                has_stdin: rank == 0,
-                output: Box::new(move |stream, bytes| uplink.output(rank, stream, bytes)),
-            },
-            max_memory: plan.memory_per_rank,
-            deadline,
-        })
+    spawn_ranks(uplink, &fabric, &ranks, spans_nodes, move |port| {
+        body.run(port, deadline)
     })?;
     Ok(deadline)
 }
@@ -109,7 +101,7 @@ fn spawn_ranks(
     fabric: &Fabric,
     ranks: &[u32],
     spans_nodes: bool,
-    body: impl Fn(u32, Port) -> Result<(), Failure> + Send + Sync + 'static,
+    body: impl Fn(Port) -> Result<(), Failure> + Send + Sync + 'static,
 ) -> io::Result<()> {
     let body = Arc::new(body);
     let running = Arc::new(AtomicUsize::new(ranks.len()));
@@ -119,7 +111,7 @@ fn spawn_ranks(
             .name(format!("rank {rank}"))
             .stack_size(sandbox::THREAD_STACK);
         thread.spawn(move || {
-            let result = body(rank, fabric.port(rank));
+            let result = body(fabric.port(rank));
             if let Err(failure) = result {
                 uplink.decide(Outcome::RankFailed {
                     rank,

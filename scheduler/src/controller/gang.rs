@@ -91,7 +91,9 @@ impl Gang {
                 files: spec.files.clone(),
                 node: index as u32,
                 placement: placement.clone(),
+                cpus_per_rank: spec.resources.cpus_per_rank,
                 memory_per_rank: spec.resources.memory_per_rank(seat.ranks),
+                gpus: spec.resources.gpus,
                 has_input: index == 0 && launch.foreground.is_some(),
             };
             let (connection, phase) = (seat.connection.clone(), phase.subscribe());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use gangway_wire::job::{Attempt, End, Ending, JobId, JobInfo, Progress, Run};
+use gangway_wire::native::Gpus;
 use gangway_wire::protocol::{NodeInfo, NodeOffer};
 use gangway_wire::spec::{JobSpec, Resources};
 use gangway_wire::units::Time;
@@ -108,6 +109,9 @@ impl Queue {
         let capacity = Capacity {
             cpus: offer.cpus,
             memory: offer.memory,
+            gpus: offer.gpu_count(),
+            devices: offer.device_set(),
+            kernels: offer.kernels,
         };
         let known = self
             .nodes
@@ -270,6 +274,7 @@ impl Queue {
                 up: node.connection.close_reason().is_none(),
                 cpus_used: load.used.cpus,
                 memory_reserved: load.used.memory,
+                gpus_used: load.used.gpus,
                 jobs: load.jobs,
             }
         };
@@ -290,7 +295,11 @@ impl Job {
                 (Stage::Ending, _) => "Ending: it will not start".into(),
                 (_, None) => "Starting: its nodes are getting ready".into(),
                 (_, Some(Obstacle::Resources { held_by })) => {
-                    format!("Resources: needs CPUs or memory that job {held_by} holds")
+                    let wanted = match info.resources.gpus {
+                        Gpus::None => "CPUs or memory",
+                        _ => "GPUs, CPUs or memory",
+                    };
+                    format!("Resources: needs {wanted} that job {held_by} holds")
                 }
                 (_, Some(Obstacle::Priority { behind })) => {
                     format!("Priority: job {behind} comes first")

@@ -99,8 +99,10 @@ fn is_ready(core: &Core, spec: &JobSpec) -> Result<bool, Refusal> {
         return Err(Refusal::HostDirectories);
     }
     core.queue.lock().admit(&spec.resources)?;
-    let Program::Module(hash) = spec.step.program;
-    Ok(core.modules.contains(hash))
+    Ok(match spec.step.program {
+        Program::Module(hash) => core.modules.contains(hash),
+        Program::Hpl(_) => true,
+    })
 }
 
 async fn put_module(

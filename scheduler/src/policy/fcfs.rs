@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gangway_wire::job::JobId;
+use gangway_wire::native::DeviceSet;
 use gangway_wire::spec::Resources;
 use gangway_wire::units::{Size, Time};
 
@@ -30,6 +31,8 @@ struct Node {
 struct Placed {
     resources: Resources,
     seats: Vec<(NodeId, u32)>,
+    /// The GPUs held at each seat.
+    gpus: Vec<u32>,
     since: Time,
 }
 
@@ -67,6 +70,13 @@ impl Node {
                     .0
                     .saturating_sub(self.load.used.memory.0),
             ),
+            gpus: self.capacity.gpus.saturating_sub(self.load.used.gpus),
+            // A job that names its devices needs every GPU of the node.
+            devices: match self.load.used.gpus {
+                0 => self.capacity.devices,
+                _ => DeviceSet::default(),
+            },
+            kernels: self.capacity.kernels,
         }
     }
 }
@@ -87,8 +97,12 @@ impl Fcfs {
 
     fn try_allocate(&mut self, now: Time, job: JobId, resources: Resources) -> Option<Allocation> {
         let seats = self.place(&resources, Node::free)?;
+        let mut gpus = Vec::new();
         for &(node, ranks) in &seats {
-            let load = &mut self.nodes.entry(node).or_default().load;
+            let Node { capacity, load, .. } = self.nodes.entry(node).or_default();
+            let held = resources.gpus.held(ranks, capacity.gpus);
+            gpus.push(held);
+            load.used.gpus += held;
             load.used.cpus += ranks * resources.cpus_per_rank;
             load.used.memory.0 += resources.memory_reserved(ranks).0;
             load.jobs.push(job);
@@ -99,6 +113,7 @@ impl Fcfs {
             Placed {
                 resources,
                 seats: seats.clone(),
+                gpus,
                 since: now,
             },
         );
@@ -108,13 +123,17 @@ impl Fcfs {
     fn forget(&mut self, job: JobId) {
         self.waiting.remove(&job);
         let Some(Placed {
-            resources, seats, ..
+            resources,
+            seats,
+            gpus,
+            ..
         }) = self.placed.remove(&job)
         else {
             return;
         };
-        for (node, ranks) in seats {
+        for ((node, ranks), held) in seats.into_iter().zip(gpus) {
             let load = &mut self.nodes.entry(node).or_default().load;
+            load.used.gpus -= held;
             load.used.cpus -= ranks * resources.cpus_per_rank;
             load.used.memory.0 -= resources.memory_reserved(ranks).0;
             load.jobs.retain(|&other| other != job);

@@ -8,6 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use gangway_wire::job::JobId;
+use gangway_wire::native::{DeviceSet, Kernels};
 use gangway_wire::spec::Resources;
 use gangway_wire::units::{Size, Time};
 
@@ -23,6 +24,10 @@ pub struct NodeId(pub usize);
 pub struct Capacity {
     pub cpus: u32,
     pub memory: Size,
+    pub gpus: u32,
+    /// Those that a job may ask for by name.
+    pub devices: DeviceSet,
+    pub kernels: Kernels,
 }
 
 /// Something that happened to the cluster.

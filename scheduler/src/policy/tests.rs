@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use gangway_wire::native::{Gpus, Kernel};
 use gangway_wire::spec::Memory;
 use gangway_wire::units::Walltime;
 use proptest::prelude::*;
@@ -15,6 +16,7 @@ fn cluster(cpus: &[u32]) -> Fcfs {
         let capacity = Capacity {
             cpus,
             memory: NODE_MEMORY,
+            ..Capacity::default()
         };
         policy.handle(
             Time(0),
@@ -34,6 +36,8 @@ fn ranks(ranks: u32) -> Resources {
         max_ranks_per_node: None,
         cpus_per_rank: 1,
         memory: Memory::Unreserved,
+        gpus: Gpus::None,
+        kernel: None,
         walltime: Walltime::Limited(Duration::from_secs(10)),
     }
 }
@@ -164,6 +168,69 @@ fn an_impossible_request_is_refused_with_its_cause() {
     }
 }
 
+fn devices(names: &[&str]) -> DeviceSet {
+    names.iter().map(|name| name.parse().unwrap()).collect()
+}
+
+/// Node 0 allows no kernel. Node 1 does, and has two GPUs.
+fn mixed_cluster() -> Fcfs {
+    let mut policy = cluster(&[8]);
+    let capacity = Capacity {
+        cpus: 4,
+        memory: NODE_MEMORY,
+        gpus: 2,
+        devices: devices(&["cuda:0", "cuda:1", "opencl:0"]),
+        kernels: Kernels::ALL,
+    };
+    let node = NodeId(1);
+    policy.handle(Time(0), Event::NodeUp { node, capacity });
+    policy
+}
+
+fn hpl(count: u32, gpus: Gpus) -> Resources {
+    Resources {
+        kernel: Some(Kernel::Hpl),
+        gpus,
+        ..ranks(count)
+    }
+}
+
+#[test]
+fn a_kernel_goes_only_to_nodes_that_allow_it_and_have_its_devices() {
+    let mut policy = mixed_cluster();
+    queue(&mut policy, &[hpl(4, Gpus::None)]);
+    assert_eq!(
+        policy.poll_allocation(Time(0)).unwrap().seats,
+        [(NodeId(1), 4)]
+    );
+    let absent = devices(&["cuda:0", "cuda:2"]);
+    for (resources, misfit) in [
+        (
+            hpl(5, Gpus::None),
+            Misfit::Kernel {
+                kernel: Kernel::Hpl,
+                allowing: 1,
+            },
+        ),
+        (hpl(3, Gpus::PerRank), Misfit::Gpus { asked: 3, have: 2 }),
+        (hpl(1, Gpus::Named(absent)), Misfit::Devices(absent)),
+    ] {
+        assert_eq!(policy.admit(&resources), Err(misfit));
+    }
+}
+
+#[test]
+fn a_job_that_names_a_device_holds_every_gpu_of_its_node() {
+    let mut policy = mixed_cluster();
+    let (one, named) = (hpl(1, Gpus::PerRank), Gpus::Named(devices(&["opencl:0"])));
+    queue(&mut policy, &[one, hpl(1, named), one, one, one]);
+    assert_eq!(launch(&mut policy), [1]);
+    policy.handle(Time(0), Event::Ended { job: JobId(1) });
+    assert_eq!(launch(&mut policy), [2]);
+    policy.handle(Time(0), Event::Ended { job: JobId(2) });
+    assert_eq!(launch(&mut policy), [3, 4]);
+}
+
 fn any_request() -> impl Strategy<Value = Resources> {
     let size = || (1..6u64).prop_map(|gigabytes| Size(gigabytes << 30));
     let memory = prop_oneof![
@@ -179,6 +246,8 @@ fn any_request() -> impl Strategy<Value = Resources> {
             max_ranks_per_node,
             cpus_per_rank,
             memory,
+            gpus: Gpus::None,
+            kernel: None,
             walltime: Walltime::Limited(Duration::from_secs(seconds)),
         },
     )

@@ -1,0 +1,65 @@
+//! Ranks that run a WebAssembly module.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use gangway_mpi::Port;
+
+use super::process::Body;
+use super::uplink::Uplink;
+use super::{GuestPlan, Plan};
+use crate::confine::confine;
+use crate::mpi;
+use crate::sandbox::{Failure, Program, Provisions};
+use crate::wasi::{Grants, Surroundings};
+
+pub(super) struct Guest {
+    program: Program,
+    args: Vec<String>,
+    environment: Vec<String>,
+    grants: Arc<Grants>,
+    node_name: String,
+    max_memory: u64,
+    uplink: &'static Uplink,
+}
+
+impl Guest {
+    /// Opens the module and the directories, and confines the process to those.
+    pub(super) fn load(
+        plan: &Plan,
+        guest: &GuestPlan,
+        uplink: &'static Uplink,
+    ) -> wasmtime::Result<Self> {
+        let grants = Arc::new(Grants::open(&guest.dirs, &guest.working_dir)?);
+        let module = guest.module.load()?;
+        confine(grants.allowances())?;
+        let program = Program::link(&module)?;
+        Ok(Self {
+            args: guest.args.clone(),
+            environment: guest.environment(program.uses_files()),
+            program,
+            grants,
+            node_name: plan.node_name.clone(),
+            max_memory: plan.memory_per_rank,
+            uplink,
+        })
+    }
+}
+
+impl Body for Guest {
+    fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure> {
+        let (rank, uplink) = (port.world_rank(), self.uplink);
+        self.program.run(Provisions {
+            mpi: mpi::State::new(port, self.node_name.clone()),
+            surroundings: Surroundings {
+                args: self.args.clone(),
+                environment: self.environment.clone(),
+                grants: Arc::clone(&self.grants),
+                has_stdin: rank == 0,
+                output: Box::new(move |stream, bytes| uplink.output(rank, stream, bytes)),
+            },
+            max_memory: self.max_memory,
+            deadline,
+        })
+    }
+}

@@ -1,0 +1,95 @@
+//! Ranks that run the built-in HPL.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use gangway_blas::{Blas, BlasError};
+use gangway_hpl::{Rank, Tally};
+use gangway_mpi::Port;
+use gangway_wire::gpu::DeviceId;
+use gangway_wire::hpl::HplSpec;
+use gangway_wire::job::exit;
+use gangway_wire::units::Size;
+use landlock::RulesetError;
+
+use super::process::Body;
+use super::uplink::Uplink;
+use super::{HplPlan, Plan};
+use crate::confine::confine;
+use crate::sandbox::Failure;
+
+pub(super) struct Hpl {
+    spec: HplSpec,
+    /// Asking for a library that is not there is the job's mistake, so its ranks report it.
+    blas: Result<Blas, BlasError>,
+    threads: u32,
+    devices: BTreeMap<u32, DeviceId>,
+    node_name: String,
+    memory: Size,
+    uplink: &'static Uplink,
+}
+
+impl Hpl {
+    /// Loads the BLAS, and then gives up every file, unless a device's driver will need its own.
+    pub(super) fn load(
+        plan: &Plan,
+        hpl: &HplPlan,
+        uplink: &'static Uplink,
+    ) -> Result<Self, RulesetError> {
+        let blas = Blas::load(hpl.spec.blas);
+        if hpl.devices.is_empty() {
+            confine([])?;
+        }
+        let ranks = plan.local_ranks().into_iter();
+        Ok(Self {
+            spec: hpl.spec.clone(),
+            blas,
+            threads: hpl.threads,
+            devices: ranks.zip(hpl.devices.iter().copied()).collect(),
+            node_name: plan.node_name.clone(),
+            memory: Size(plan.memory_per_rank),
+            uplink,
+        })
+    }
+}
+
+impl Body for Hpl {
+    fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure> {
+        let rank = port.world_rank();
+        let blas = self.blas.as_ref().map_err(refusal)?;
+        let provisions = Rank {
+            blas: blas.clone(),
+            threads: self.threads,
+            device: self.devices.get(&rank).copied(),
+            node: self.node_name.clone(),
+            memory: self.memory,
+            deadline,
+            output: &|stream, text| self.uplink.output(rank, stream, text.as_bytes()),
+        };
+        match gangway_hpl::run(port.world(), &self.spec, provisions) {
+            // Every rank has the same tally, and rank 0 has the report to finish.
+            Ok(Tally { passed, failed, .. }) if failed > 0 && rank == 0 => Err(failure(
+                exit::CHECK_FAILED,
+                format!(
+                    "failed the residual test in {failed} of {} tests",
+                    passed + failed
+                ),
+            )),
+            Ok(_) => Ok(()),
+            Err(error) if error.is_refusal() => Err(refusal(&error)),
+            Err(error) => Err(failure(exit::ENDED_BY_GANGWAY, format!("failed: {error}"))),
+        }
+    }
+}
+
+fn refusal(cause: &impl std::error::Error) -> Failure {
+    failure(exit::REFUSED, format!("cannot run HPL: {cause}"))
+}
+
+fn failure(exit_code: u8, summary: String) -> Failure {
+    Failure {
+        exit_code,
+        summary,
+        backtrace: Vec::new(),
+    }
+}
