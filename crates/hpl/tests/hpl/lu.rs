@@ -39,7 +39,7 @@ pub fn engine(blas: &Blas, threads: usize, device: Option<Box<dyn Device>>) -> E
 }
 
 /// The norms, and the entries of x on rank 0, after `spoil` has had its way with them.
-fn solved(
+pub fn solved(
     problem: Problem,
     engine: impl Fn() -> Engine + Sync,
     spoil: fn(&mut [f64]),

@@ -1,5 +1,6 @@
 //! The crate's tests, as one program.
 
 mod dat;
+mod devices;
 mod gang;
 mod lu;
