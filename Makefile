@@ -30,7 +30,7 @@ lint:
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh crates/toolchain/src/*.sh
 
-# make bench [SECTIONS='ping-pong collectives network launch crowded'] [ROUNDS=5]
+# make bench [SECTIONS='ping-pong collectives network launch crowded hpl'] [ROUNDS=5] [XHPL=PATH]
 bench: toolchain
 	@scripts/require.sh bench
 	@GANGWAY='$(BINARY)' cargo bench --quiet --locked --package gangway-bench -- $(SECTIONS)

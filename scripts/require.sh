@@ -30,6 +30,7 @@ for purpose in "$@"; do
     bench)
       { has mpicc.openmpi && [ -d "$(mpicc.openmpi --showme:incdirs | cut -d' ' -f1)" ]; } ||
         packages+=(openmpi-bin libopenmpi-dev)
+      [ -x /usr/bin/time ] || packages+=(time)
       has mpicc.mpich || packages+=(mpich libmpich-dev)
       ;;
     *)

@@ -7,15 +7,15 @@ use std::{env, fmt, fs};
 use crate::Result;
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../messages.c");
-const SCRATCH: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/bench");
+pub const SCRATCH: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/bench");
 /// Reached only by a run that has hung.
 const PATIENCE: &str = "120s";
 
 /// What all sides share.
 pub struct Machine {
-    gangway: PathBuf,
+    pub gangway: PathBuf,
     processor: String,
-    cores: [usize; 2],
+    pub cores: [usize; 2],
 }
 
 impl Machine {
@@ -155,7 +155,7 @@ impl Contender {
     }
 }
 
-fn stdout_of(command: &mut Command) -> Result<String> {
+pub fn stdout_of(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output();
     let output = output.map_err(|error| format!("cannot start {command:?}: {error}"))?;
     if !output.status.success() {

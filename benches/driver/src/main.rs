@@ -6,9 +6,11 @@
 //! - `sections`: what is measured, and against whom.
 //! - `contenders`: how each side builds and starts `messages.c`.
 //! - `measure`: runs the sides in alternating rounds.
+//! - `hpl`: Gangway's HPL against DGEMM, and against the `xhpl` that `XHPL` names.
 //! - `report`: medians, spread and ratios.
 
 mod contenders;
+mod hpl;
 mod measure;
 mod report;
 mod sections;
@@ -61,12 +63,16 @@ fn compare() -> Result<()> {
             &measure::in_turn(&machine, &section, rounds)?,
         );
     }
+    if wanted.is_empty() || wanted.iter().any(|name| name == hpl::SECTION) {
+        hpl::compare(&machine, rounds)?;
+    }
     Ok(())
 }
 
 fn choose(mut sections: Vec<Section>, wanted: &[String]) -> Result<Vec<Section>> {
     let mut names: Vec<&str> = sections.iter().map(|section| section.name).collect();
     names.dedup();
+    names.push(hpl::SECTION);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!(
             "there is no section {unknown}; choose from {}",

@@ -6,13 +6,13 @@ use crate::contenders::System;
 use crate::measure::Timings;
 use crate::sections::Row;
 
-struct Summary {
-    median: f64,
-    half_range: f64,
+pub struct Summary {
+    pub median: f64,
+    pub half_range: f64,
 }
 
 impl Summary {
-    fn of(seconds: &[f64]) -> Self {
+    pub fn of(seconds: &[f64]) -> Self {
         let mut sorted = seconds.to_vec();
         sorted.sort_by(f64::total_cmp);
         let last = sorted.len() - 1;

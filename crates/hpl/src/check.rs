@@ -38,7 +38,7 @@ pub const KNOWN_ANSWERS: [KnownAnswer; 3] = [
         norm_a: 262.7734676367369,
         norm_x: 11.35129736101509,
         norm_b: 0.4997757190075083,
-        first_x: -2.9303949303856625,
+        first_x: -2.930394930385662,
     },
 ];
 

@@ -78,6 +78,10 @@ fn run_on(engine: &mut Engine, world: &Comm, spec: &HplSpec, rank: &Rank) -> Res
         known.as_ref().unwrap_or(&means.input(SMALLEST_CHOSEN)),
     )?;
 
+    if rank.device.is_some() {
+        // It also compiles every kernel, which would otherwise count in the first test's time.
+        device::self_test(engine.device.as_mut())?;
+    }
     // The measurement must not be what takes the most memory.
     let room = means.device.unwrap_or(means.host).0;
     let room = if known.is_some() {
@@ -85,7 +89,7 @@ fn run_on(engine: &mut Engine, world: &Comm, spec: &HplSpec, rank: &Rank) -> Res
     } else {
         room
     };
-    let own_flops = dgemm::measure(world, engine.device.as_mut(), room / 2)?;
+    let own_flops = dgemm::measure(world, engine.device.as_mut(), room / 2, rank.deadline)?;
     let left = rank
         .deadline
         .map(|end| end.saturating_duration_since(Instant::now()));

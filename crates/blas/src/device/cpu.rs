@@ -12,6 +12,9 @@ use crate::{Blas, Team};
 /// A thread is worth waking for this many numbers read.
 const WORTH_A_THREAD: usize = 1 << 16;
 
+/// A BLAS copies all the rows that it is given. Beyond this, the copy only spills from the cache.
+const MOST_ROWS_PACKED: usize = 4096;
+
 pub struct Cpu {
     blas: Blas,
     team: Team,
@@ -108,8 +111,10 @@ impl Cpu {
         unsafe {
             match work {
                 Work::SubtractProduct { c, a, b } => {
-                    let (a, b) = (self.view(a).transpose(), self.view(b));
-                    self.blas.subtract_product(self.view_mut(c), a, b);
+                    for rows in Team::shares(c.rows, c.rows.div_ceil(MOST_ROWS_PACKED)) {
+                        let a = self.view(a.columns(rows.clone())).transpose();
+                        (self.blas).subtract_product(self.view_mut(c.rows(rows)), a, self.view(b));
+                    }
                 }
                 Work::SolveUnitLower { l_transposed, b } => {
                     let l = self.view(l_transposed).transpose();
