@@ -3,9 +3,13 @@
 //! | Module | Holds |
 //! |---|---|
 //! | [`policy`] | the decisions, as a pure state machine with no clock, socket or database |
-//! | `store` | the record of jobs in SQLite |
+//! | `store` | the record of jobs, members and nodes in SQLite |
+//! | `backup` | copies a live controller's directory |
 //! | [`controller`] | serves clients and nodes over QUIC, and launches what the policy decides |
 
+mod backup;
 pub mod controller;
 pub mod policy;
 mod store;
+
+pub use backup::{BackupError, backup};

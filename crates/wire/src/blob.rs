@@ -11,12 +11,19 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// The name of a blob.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct BlobHash([u8; blake3::OUT_LEN]);
 
 impl BlobHash {
     pub fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes).into())
+    }
+
+    /// Hashes all that `reader` gives, and counts it.
+    pub fn of_reader(reader: impl io::Read) -> io::Result<(Self, u64)> {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update_reader(reader)?;
+        Ok((Self(hasher.finalize().into()), hasher.count()))
     }
 }
 
@@ -52,6 +59,9 @@ impl Received {
             chunk.clear();
         }
         file.flush().await?;
+        if hasher.count() < size {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
         if BlobHash(hasher.finalize().into()) != hash {
             let cause = format!("the bytes received are not blob {hash}");
             return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
@@ -82,6 +92,13 @@ impl BlobStore {
 
     pub fn contains(&self, hash: BlobHash) -> bool {
         self.path(hash).is_file()
+    }
+
+    /// Says whether the blob is here, and marks it as just used.
+    pub fn renew(&self, hash: BlobHash) -> bool {
+        let blob = std::fs::File::open(self.path(hash));
+        blob.and_then(|blob| blob.set_modified(std::time::SystemTime::now()))
+            .is_ok()
     }
 
     /// Takes in a blob without adding it yet, so that the caller can look at it first.

@@ -1,7 +1,6 @@
 //! The file that tells a client where a cluster is, and holds the key to it.
 
 use std::io::{self, Write};
-use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -11,7 +10,8 @@ use crate::identity::{Fingerprint, Identity};
 /// All that a client or a node needs to reach a controller.
 #[derive(Clone, Debug)]
 pub struct Credentials {
-    pub address: SocketAddr,
+    /// A host name or IP address, and a port.
+    pub address: String,
     pub controller: Fingerprint,
     pub identity: Identity,
 }
@@ -20,13 +20,13 @@ pub struct Credentials {
 pub enum ClusterFileError {
     #[error("cannot read the cluster file {path}: {cause}")]
     Unreadable { path: PathBuf, cause: io::Error },
-    #[error("{path} is not a cluster file such as `gangway up` writes: {cause}")]
+    #[error("{path} is not a cluster file such as `gangway up` or `gangway login` writes: {cause}")]
     Malformed { path: PathBuf, cause: String },
 }
 
 #[derive(Deserialize)]
 struct Fields {
-    address: SocketAddr,
+    address: String,
     controller: String,
     key: String,
 }
@@ -53,7 +53,7 @@ impl Credentials {
         let key = identity.to_pem();
         let text = format!(
             "# Whoever can read this file can use the cluster.\n\
-             address = \"{address}\"\ncontroller = \"{controller}\"\nkey = '''\n{key}'''\n"
+             address = {address:?}\ncontroller = \"{controller}\"\nkey = '''\n{key}'''\n"
         );
         write_secret(path, &text)
     }
@@ -116,7 +116,10 @@ mod tests {
         let text = std::fs::read_to_string(&path).unwrap();
         for text in [format!("\u{feff}{}", text.replace('\n', "\r\n")), text] {
             let read = Credentials::parse(&text).unwrap();
-            assert_eq!((read.address, read.controller), (saved.address, controller));
+            assert_eq!(
+                (&read.address, read.controller),
+                (&saved.address, controller)
+            );
             assert_eq!(read.identity.fingerprint(), saved.identity.fingerprint());
         }
     }

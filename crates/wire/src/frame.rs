@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 /// The most that a peer can make us hold for one message.
 pub const MAX_FRAME_BYTES: usize = 4 << 20;
 
-const HEADER_BYTES: usize = size_of::<u32>();
+pub(crate) const HEADER_BYTES: usize = size_of::<u32>();
 
 /// The bytes that [`write`] sends for `message`.
 pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -28,10 +28,14 @@ pub async fn write(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize)
 pub async fn read<T: DeserializeOwned>(from: &mut (impl AsyncRead + Unpin)) -> io::Result<T> {
     let mut body = vec![0; bounded(from.read_u32_le().await? as usize)?];
     from.read_exact(&mut body).await?;
-    postcard::from_bytes(&body).map_err(invalid)
+    decode(&body)
 }
 
-fn bounded(length: usize) -> io::Result<usize> {
+pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
+    postcard::from_bytes(body).map_err(invalid)
+}
+
+pub(crate) fn bounded(length: usize) -> io::Result<usize> {
     if length > MAX_FRAME_BYTES {
         return Err(invalid(format_args!(
             "{length} bytes, over the limit of {MAX_FRAME_BYTES}"

@@ -60,6 +60,11 @@ impl Identity {
         })
     }
 
+    /// A secret for `purpose` that is the same whenever this key is used.
+    pub(crate) fn derive(&self, purpose: &str) -> [u8; blake3::KEY_LEN] {
+        blake3::derive_key(purpose, self.key.serialized_der())
+    }
+
     pub(crate) fn chain(&self) -> Vec<CertificateDer<'static>> {
         vec![self.certificate.clone()]
     }

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::spec::Resources;
-use crate::units::{Time, Walltime};
+use crate::blob::BlobHash;
+use crate::spec::{Files, Resources};
+use crate::units::{Size, Time, Walltime};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($number:ty)) => {
@@ -108,8 +110,10 @@ pub enum Ending {
     NodeLost {
         node: String,
     },
-    /// The controller stopped while the job ran.
-    Interrupted,
+    /// The job whose results it was waiting for did not complete.
+    InputFailed {
+        job: JobId,
+    },
 }
 
 impl Ending {
@@ -120,8 +124,10 @@ impl Ending {
                 JobState::Failed
             }
             Self::TimedOut(_) => JobState::Timeout,
-            Self::Cancelled { .. } | Self::Abandoned => JobState::Cancelled,
-            Self::NodeLost { .. } | Self::Interrupted => JobState::NodeFail,
+            Self::Cancelled { .. } | Self::Abandoned | Self::InputFailed { .. } => {
+                JobState::Cancelled
+            }
+            Self::NodeLost { .. } => JobState::NodeFail,
         }
     }
 
@@ -162,7 +168,10 @@ impl fmt::Display for Ending {
                 write!(f, "the runner on {node} failed: {reason}")
             }
             Self::NodeLost { node } => write!(f, "lost contact with {node}"),
-            Self::Interrupted => write!(f, "the controller stopped while the job ran"),
+            Self::InputFailed { job } => write!(
+                f,
+                "cancelled because job {job}, whose results it needs, did not complete"
+            ),
         }
     }
 }
@@ -206,7 +215,7 @@ pub enum Progress {
     },
 }
 
-/// What anyone on the cluster may know about a job.
+/// What a user may know about a job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobInfo {
     pub id: JobId,
@@ -215,6 +224,61 @@ pub struct JobInfo {
     pub resources: Resources,
     pub submitted_at: Time,
     pub progress: Progress,
+    /// How often it lost a node and was queued again.
+    pub requeues: u32,
+    /// Of the attempts that have ended.
+    pub usage: Usage,
+    /// For its owner and admins only.
+    pub details: Option<Details>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Details {
+    pub args: Vec<String>,
+    pub files: Files,
+    /// What it made or changed in a staged directory, once it has ended.
+    pub results: Option<Results>,
+    /// Sentences for its owner, such as one about two nodes that wrote the same name.
+    pub notes: Vec<String>,
+    /// If it did not complete, the paths that it last failed to open, each with the cause.
+    pub unopened: Vec<String>,
+    /// When results that were never fetched will be deleted, once that is near.
+    pub expires_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Results {
+    pub manifest: BlobHash,
+    pub files: u32,
+    pub size: Size,
+    pub fetched: bool,
+}
+
+/// What runners took from their machines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub cpu: Duration,
+    /// The most that any one node held.
+    pub peak_memory: Size,
+}
+
+impl Usage {
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            cpu: self.cpu.saturating_add(other.cpu),
+            peak_memory: self.peak_memory.max(other.peak_memory),
+        }
+    }
+}
+
+/// A job that waits, for a reason that is worked out on request.
+impl Default for Progress {
+    fn default() -> Self {
+        Self::Waiting {
+            reason: String::new(),
+            expected_start: None,
+        }
+    }
 }
 
 impl Progress {

@@ -10,7 +10,9 @@
 //! | [`protocol`], [`frame`] | the messages of the controller, and their encoding |
 //! | [`identity`], [`tls`], [`link`] | keys, mutual TLS, and QUIC connections to a controller |
 //! | [`cluster`] | the file that tells a client where a cluster is |
-//! | [`blob`] | files named by their hash |
+//! | [`member`], [`node`] | roles and tokens; what a node offers |
+//! | [`blob`], [`manifest`] | files named by their hash, and lists of them |
+//! | [`journal`], [`pattern`] | output on its way, and the names of its files |
 
 pub mod blob;
 pub mod cluster;
@@ -20,8 +22,13 @@ pub mod gpu;
 pub mod hpl;
 pub mod identity;
 pub mod job;
+pub mod journal;
 pub mod link;
+pub mod manifest;
+pub mod member;
 pub mod native;
+pub mod node;
+pub mod pattern;
 pub mod protocol;
 pub mod spec;
 pub mod tls;

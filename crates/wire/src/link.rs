@@ -5,18 +5,29 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::{Connection, ConnectionError, Endpoint, RecvStream, SendStream, VarInt};
+use quinn::crypto::{CryptoError, HmacKey};
+use quinn::{
+    Connection, ConnectionError, Endpoint, EndpointConfig, RecvStream, SendStream, TokioRuntime,
+    VarInt,
+};
+use quinn_proto::HashedConnectionIdGenerator;
 use serde::Serialize;
 
 use crate::cluster::Credentials;
 use crate::frame;
-use crate::identity::{Fingerprint, Identity};
+use crate::identity::Identity;
 use crate::protocol::VERSION;
 use crate::tls::{self, TlsError};
 
 const ALPN: &[u8] = b"gangway-control";
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 const IDLE_TIMEOUT_MS: u32 = 5000;
+/// How long a connection outlasts silence.
+pub const IDLE_TIMEOUT: Duration = Duration::from_millis(IDLE_TIMEOUT_MS as u64);
+/// Bounds the memory that one connection's unread data takes.
+const WINDOW: u32 = 16 << 20;
+/// Enough for a stranger to enrol. The controller gives members more.
+const FIRST_STREAMS: u32 = 8;
 
 /// When a silent peer counts as lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,9 +47,13 @@ pub enum LinkError {
     Io(io::Error),
     #[error(transparent)]
     Address(#[from] quinn::ConnectError),
-    #[error("nothing answers there; check that `gangway up` is running")]
+    #[error(
+        "nothing answers there; check that the controller is running, and that its UDP port is open"
+    )]
     Silent,
-    #[error("a key was not accepted; use the admin.toml that this cluster wrote")]
+    #[error(
+        "it does not hold the key that the cluster file or token pins, so it is another cluster"
+    )]
     WrongKey,
     #[error(
         "it speaks protocol version {theirs} and this gangway speaks {VERSION}; upgrade {}",
@@ -68,16 +83,54 @@ impl From<ConnectionError> for LinkError {
     }
 }
 
-/// Listens as a controller for peers whose key passes `accept`.
+/// Listens as a controller. Any key may connect, so the caller must look at which it is.
 pub fn listen(
     address: SocketAddr,
     identity: &Identity,
-    accept: impl Fn(Fingerprint) -> bool + Send + Sync + 'static,
     patience: Patience,
 ) -> Result<Endpoint, LinkError> {
-    let mut config = tls::server_config(identity, accept, ALPN)?;
+    let mut config = tls::server_config(identity, |_| true, ALPN)?;
     config.transport_config(transport(patience));
-    Ok(Endpoint::server(config, address)?)
+    // With the same secrets after a restart, it can tell old connections at once that they are over.
+    let mut endpoint = EndpointConfig::new(Arc::new(ResetKey(identity.derive("gangway resets"))));
+    let ids = identity.derive("gangway connection ids");
+    let ids = u64::from_le_bytes(std::array::from_fn(|index| ids[index]));
+    endpoint.cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(ids)));
+    let socket = std::net::UdpSocket::bind(address)?;
+    Ok(Endpoint::new(
+        endpoint,
+        Some(config),
+        socket,
+        Arc::new(TokioRuntime),
+    )?)
+}
+
+struct ResetKey([u8; blake3::KEY_LEN]);
+
+impl HmacKey for ResetKey {
+    fn sign(&self, data: &[u8], signature: &mut [u8]) {
+        signature.copy_from_slice(blake3::keyed_hash(&self.0, data).as_bytes());
+    }
+
+    fn signature_len(&self) -> usize {
+        blake3::OUT_LEN
+    }
+
+    fn verify(&self, data: &[u8], signature: &[u8]) -> Result<(), CryptoError> {
+        (blake3::keyed_hash(&self.0, data) == *signature)
+            .then_some(())
+            .ok_or(CryptoError)
+    }
+}
+
+/// "Every interface" is an address to listen on, but not one to dial.
+pub fn dialable(mut address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => {}
+        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    }
+    address
 }
 
 /// Completes a connection that [`listen`] received, and agrees on the protocol.
@@ -99,20 +152,23 @@ pub async fn accept(incoming: quinn::Incoming) -> Result<Connection, LinkError> 
 pub async fn dial(to: &Credentials, patience: Patience) -> Result<Connection, LinkError> {
     let mut config = tls::client_config(&to.identity, to.controller, ALPN)?;
     config.transport_config(transport(patience));
-    let local: IpAddr = match to.address.ip() {
+    // A name such as localhost often has an IPv6 address that nothing listens on.
+    let addresses = tokio::net::lookup_host(&to.address).await?;
+    let address = (addresses.min_by_key(SocketAddr::is_ipv6))
+        .ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+    let local: IpAddr = match address.ip() {
         ip if ip.is_loopback() => ip,
         IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
         IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
     };
     let endpoint = Endpoint::client((local, 0).into())?;
     let connection = endpoint
-        .connect_with(config, to.address, tls::SERVER_NAME)?
+        .connect_with(config, address, tls::SERVER_NAME)?
         .await?;
     let greeting = async { frame::read(&mut open(&connection, &VERSION).await?.1).await };
     match greeting.await {
         Ok(VERSION) => Ok(connection),
         Ok(theirs) => Err(LinkError::Version { theirs }),
-        // In TLS 1.3 a client learns only now that its key was turned down.
         Err(error) => Err(connection
             .close_reason()
             .map_or(error.into(), LinkError::from)),
@@ -134,6 +190,8 @@ fn transport(patience: Patience) -> Arc<quinn::TransportConfig> {
     // The default of 333 ms would pace the first packets as if they crossed an ocean.
     config.initial_rtt(Duration::from_millis(10));
     config.max_concurrent_uni_streams(VarInt::from_u32(0));
+    config.max_concurrent_bidi_streams(FIRST_STREAMS.into());
+    config.receive_window(WINDOW.into());
     config.datagram_receive_buffer_size(None);
     match patience {
         Patience::Network => config
@@ -147,20 +205,16 @@ fn transport(patience: Patience) -> Arc<quinn::TransportConfig> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::identity::Fingerprint;
 
-    /// A listener that knows one client, and that client's credentials.
+    /// A listener, and a client's credentials for it.
     fn listener() -> (Endpoint, Credentials) {
         let (server, identity) = (Identity::generate().unwrap(), Identity::generate().unwrap());
-        let known = identity.fingerprint();
-        let loopback = (Ipv4Addr::LOCALHOST, 0).into();
-        let endpoint = listen(
-            loopback,
-            &server,
-            move |key| key == known,
-            Patience::Network,
-        )
-        .unwrap();
-        let (address, controller) = (endpoint.local_addr().unwrap(), server.fingerprint());
+        let endpoint = listen((Ipv4Addr::LOCALHOST, 0).into(), &server, Patience::Network).unwrap();
+        let (address, controller) = (
+            endpoint.local_addr().unwrap().to_string(),
+            server.fingerprint(),
+        );
         (
             endpoint,
             Credentials {
@@ -187,17 +241,6 @@ mod tests {
             .map(|end| Fingerprint::of_peer(&end.unwrap()));
         let expected = [credentials.identity.fingerprint(), credentials.controller];
         assert_eq!(keys, expected.map(Some));
-    }
-
-    #[tokio::test]
-    async fn an_unknown_client_key_is_refused() {
-        let (endpoint, mut credentials) = listener();
-        credentials.identity = Identity::generate().unwrap();
-        let ends = meet(&endpoint, &credentials).await;
-        assert!(
-            matches!(ends, [Err(_), Err(LinkError::WrongKey)]),
-            "{ends:?}"
-        );
     }
 
     #[tokio::test]

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::blob::BlobHash;
 use crate::hpl::{HplSpec, HplSpecError};
+use crate::job::JobId;
 use crate::native::{Gpus, Kernel};
-use crate::units::{Size, Walltime};
+use crate::units::{Size, Time, Walltime};
 
 /// The most ranks of one job on one node. Each is a thread with over 4 GiB of address space.
 pub const MAX_RANKS_PER_NODE: u32 = 1024;
@@ -16,13 +17,25 @@ pub const MAX_NAME_BYTES: usize = 256;
 /// The most bytes in a job's arguments and variables together.
 pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
+/// The most jobs whose results one job takes.
+pub const MAX_SOURCES: usize = 10_000;
+
 /// A request for an allocation, and the step to run in it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JobSpec {
     pub name: String,
+    pub mode: Mode,
     pub resources: Resources,
     pub files: Files,
     pub step: StepSpec,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// It belongs to a command that follows it and feeds its input, and ends if that goes away.
+    Foreground,
+    /// `requeue` is whether it runs again after losing a node.
+    Batch { requeue: bool },
 }
 
 /// The size of an allocation.
@@ -86,10 +99,43 @@ impl Program {
 pub struct Files {
     /// The path under which ranks see their working directory.
     pub submit_dir: String,
-    /// Whether each node puts a private, empty directory at `submit_dir`.
-    pub scratch: bool,
-    /// Directories of the node's own machine. Only the embedded cluster allows any.
-    pub grants: Vec<DirGrant>,
+    pub place: Place,
+    /// The jobs that it waits for, and whose results it is given.
+    pub input_from: Vec<JobId>,
+    /// [Patterns](crate::pattern) for the files that take its output. Without a second, standard
+    /// error joins the first. In a [`Place::Shared`] batch job the nodes write them, and otherwise
+    /// the client does.
+    pub stdout: Option<String>,
+    pub stderr: Option<String>,
+    /// When the client looked at the directory, by its own clock.
+    pub sealed_at: Time,
+}
+
+/// What lies at a job's `submit_dir`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    /// Only these directories of the node's own machine, if any. Only the embedded cluster allows one.
+    Granted(Vec<DirGrant>),
+    /// A private directory on each node, which starts with the files in this manifest.
+    Staged { inputs: Option<BlobHash> },
+    /// The directory itself, under each node's shared root.
+    Shared,
+}
+
+impl Default for Place {
+    fn default() -> Self {
+        Self::Granted(Vec::new())
+    }
+}
+
+impl Files {
+    /// The manifest of what the client staged.
+    pub fn inputs(&self) -> Option<BlobHash> {
+        match self.place {
+            Place::Staged { inputs } => inputs,
+            _ => None,
+        }
+    }
 }
 
 /// A directory of the host that ranks may use.
@@ -125,6 +171,8 @@ pub enum SpecError {
          pass large input on standard input"
     )]
     LongArguments,
+    #[error("--input-from names more than {MAX_SOURCES} jobs")]
+    TooManySources,
     #[error("the job's resources do not name the native kernel that it runs")]
     WrongKernel,
     #[error("only a native kernel can use a GPU")]
@@ -140,7 +188,18 @@ impl JobSpec {
             return Err(SpecError::LongName);
         }
         let variables = self.step.env.iter().flat_map(|(name, value)| [name, value]);
-        let words = self.step.args.iter().chain(variables);
+        let Files {
+            submit_dir,
+            stdout,
+            stderr,
+            input_from,
+            ..
+        } = &self.files;
+        if input_from.len() > MAX_SOURCES {
+            return Err(SpecError::TooManySources);
+        }
+        let paths = [submit_dir].into_iter().chain(stdout).chain(stderr);
+        let words = self.step.args.iter().chain(variables).chain(paths);
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
             return Err(SpecError::LongArguments);
         }

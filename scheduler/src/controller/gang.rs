@@ -1,37 +1,30 @@
-//! Launches one step on its nodes: all prepare, then all start, and all end together.
+//! Runs one step on its nodes: all prepare, then all start, and all end together.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
-use gangway_wire::job::Ending;
-use gangway_wire::protocol::{Cue, Order, Report, Share, ShareEnd, StepKey};
-use gangway_wire::units::{Clock, Walltime};
-use gangway_wire::{frame, link};
-use quinn::{Connection, RecvStream};
+use gangway_wire::job::{End, Ending, Usage};
+use gangway_wire::protocol::{Cue, Share, ShareEnd};
+use gangway_wire::spec::Mode;
+use gangway_wire::units::{Clock, Size, Time};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use super::output::JobOutput;
+use super::Core;
+use super::lifecycle::RETRY;
+use super::logs::Log;
 use super::queue::Launch;
+use super::share::{Follower, Harvest, News};
 use super::verdict::Verdict;
+use crate::store::JobRecord;
 
-/// Long enough to fetch and compile the largest module on a busy node.
-const PREPARE_TIMEOUT: Duration = Duration::from_secs(600);
+/// Long enough to stage large inputs, and compile the largest module on a busy node.
+const PREPARE_TIMEOUT: Duration = Duration::from_secs(3600);
 /// How long the true cause may lag behind a report that a peer went away.
 const CAUSE_GRACE: Duration = Duration::from_millis(100);
-/// How long a node may take to confirm that its runner is gone. Longer than the link's time-out.
-const STOP_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// A node of the gang.
-#[derive(Clone)]
-pub(super) struct Seat {
-    pub name: String,
-    pub connection: Connection,
-    pub ranks: u32,
-}
 
 /// Why a gang did not get ready.
 pub(super) enum Unready {
@@ -40,228 +33,243 @@ pub(super) enum Unready {
     Final(Ending),
 }
 
-/// Where the whole gang should be. It only moves forward.
-#[derive(Clone)]
-enum Phase {
-    Prepare,
-    Start {
-        peers: Vec<PeerCard>,
-        time_left: Option<Duration>,
-    },
-    Stop,
+/// What is left once a gang is gone from every node that can be reached.
+pub(super) struct Aftermath {
+    pub end: End,
+    pub usage: Usage,
+    /// From each node that reported to the last.
+    pub harvests: Vec<(String, Harvest)>,
+    /// The nodes that did not confirm that their runner is gone.
+    pub lost: Vec<String>,
 }
 
-/// What was heard from the node with this index in the gang.
-enum News {
-    Ready(usize, Option<PeerCard>),
-    /// With no end, the node was lost.
-    Over(usize, Option<ShareEnd>),
+#[derive(Default)]
+struct Seat {
+    name: String,
+    ready: Option<Option<PeerCard>>,
+    ended: Option<(Time, Usage)>,
+    /// Set once nothing more will be heard.
+    last: Option<Option<Harvest>>,
 }
 
-/// Dropping it closes its streams, at which the nodes kill whatever is left.
 pub(super) struct Gang {
-    key: StepKey,
     seats: Vec<Seat>,
-    output: Arc<JobOutput>,
+    log: Arc<Log>,
+    verdict: Verdict,
     stop: watch::Receiver<Option<Ending>>,
-    phase: watch::Sender<Phase>,
-    news: mpsc::UnboundedReceiver<News>,
-    /// Filled in as the nodes get ready. A gang on one node has none.
-    cards: Vec<Option<PeerCard>>,
-    /// Which nodes are still to say that their share is over.
-    busy: Vec<bool>,
-    tasks: JoinSet<()>,
+    /// The latest word for the whole gang. With none, it prepares.
+    cue: watch::Sender<Option<Cue>>,
+    news: mpsc::UnboundedReceiver<(usize, News)>,
+    _followers: JoinSet<()>,
 }
 
 impl Gang {
-    /// Orders every node to prepare its share.
-    pub fn summon(key: StepKey, launch: &Launch, output: Arc<JobOutput>) -> Self {
-        let (spec, seats) = (&launch.spec, launch.seats.clone());
+    /// Orders every node to prepare its share, or to go on reporting if the gang has started.
+    pub fn summon(core: &Arc<Core>, launch: &Launch, log: Arc<Log>, inputs: Vec<BlobHash>) -> Self {
+        let Launch {
+            key, record, seats, ..
+        } = launch;
+        let spec = &record.spec;
         let placement: Vec<u32> = (0..)
-            .zip(&seats)
-            .flat_map(|(node, seat)| std::iter::repeat_n(node, seat.ranks as usize))
+            .zip(seats)
+            .flat_map(|(node, (_, ranks))| std::iter::repeat_n(node, *ranks as usize))
             .collect();
-        let phase = watch::Sender::new(Phase::Prepare);
-        let (tell, news) = mpsc::unbounded_channel();
-        let mut tasks = JoinSet::new();
-        for (index, seat) in seats.iter().enumerate() {
-            let share = Share {
-                key,
+        let log_limit = if core.is_embedded {
+            u64::MAX
+        } else {
+            core.settings.log_limit.0
+        };
+        let (cue, (tell, news)) = (watch::Sender::new(None), mpsc::unbounded_channel());
+        let mut followers = JoinSet::new();
+        for (node, (line, ranks)) in (0..).zip(seats) {
+            let share = || Share {
+                key: *key,
+                owner: record.owner.clone(),
+                job_name: spec.name.clone(),
                 step: spec.step.clone(),
                 files: spec.files.clone(),
-                node: index as u32,
+                inputs: inputs.clone(),
+                node,
                 placement: placement.clone(),
                 cpus_per_rank: spec.resources.cpus_per_rank,
-                memory_per_rank: spec.resources.memory_per_rank(seat.ranks),
+                memory_per_rank: spec.resources.memory_per_rank(*ranks),
                 gpus: spec.resources.gpus,
-                has_input: index == 0 && launch.foreground.is_some(),
+                has_input: node == 0 && spec.mode == Mode::Foreground,
+                log_limit: Size(log_limit / seats.len() as u64),
             };
-            let (connection, phase) = (seat.connection.clone(), phase.subscribe());
-            let (output, tell) = (Arc::clone(&output), tell.clone());
-            tasks.spawn(async move {
-                let end = follow_share(&connection, share, phase, &output, &tell).await;
-                let _ = tell.send(News::Over(index, end.ok()));
-            });
+            let follower = Follower {
+                core: Arc::clone(core),
+                line: line.clone(),
+                key: *key,
+                node,
+                owner: record.owner.clone(),
+                share: record.key().is_none().then(share).map(Box::new),
+                log: Arc::clone(&log),
+                cue: cue.subscribe(),
+                stop: launch.stop.clone(),
+                tell: tell.clone(),
+            };
+            followers.spawn(follower.follow());
         }
+        let names = || seats.iter().map(|(line, _)| line.name.clone());
         Self {
-            key,
-            cards: vec![None; seats.len()],
-            busy: vec![true; seats.len()],
-            seats,
-            output,
+            seats: names()
+                .map(|name| Seat {
+                    name,
+                    ..Seat::default()
+                })
+                .collect(),
+            verdict: Verdict::new(names().collect(), spec.resources.walltime),
+            log,
             stop: launch.stop.clone(),
-            phase,
+            cue,
             news,
-            tasks,
+            _followers: followers,
         }
     }
 
-    pub fn node_names(&self) -> Vec<String> {
-        self.seats.iter().map(|seat| seat.name.clone()).collect()
-    }
-
-    /// Waits until every node is ready.
-    pub async fn ready(&mut self) -> Result<(), Unready> {
+    /// Waits until every node is ready, and gives their cards. A gang on one node has none.
+    pub async fn ready(&mut self) -> Result<Vec<PeerCard>, Unready> {
         let deadline = Instant::now() + PREPARE_TIMEOUT;
-        let mut ready = vec![false; self.seats.len()];
-        while let Some(laggard) = ready.iter().position(|ready| !ready) {
+        while let Some(laggard) = self.seats.iter().position(|seat| seat.ready.is_none()) {
             let news = tokio::select! {
                 biased;
                 ending = stop_requested(&mut self.stop) => return Err(Unready::Final(ending)),
                 news = timeout_at(deadline, self.news.recv()) => news.ok().flatten(),
             };
-            match news {
-                Some(News::Ready(index, card)) => (ready[index], self.cards[index]) = (true, card),
-                Some(News::Over(index, end)) => {
-                    self.busy[index] = false;
-                    let node = self.seats[index].name.clone();
-                    return Err(match end {
-                        Some(ShareEnd::NotReady { reason }) => {
-                            Unready::Final(Ending::NotStarted { node, reason })
-                        }
-                        _ => Unready::Passing(Ending::NodeLost { node }),
-                    });
+            let Some((index, news)) = news else {
+                let node = self.seats[laggard].name.clone();
+                let reason = format!("it was not ready after {}", Clock(PREPARE_TIMEOUT));
+                return Err(Unready::Passing(Ending::NotStarted { node, reason }));
+            };
+            let node = self.seats[index].name.clone();
+            let unready = match &news {
+                News::Ready(_) => None,
+                News::Ended(ShareEnd::NotReady { reason }, ..) => {
+                    Some(Unready::Final(Ending::NotStarted {
+                        node,
+                        reason: reason.clone(),
+                    }))
                 }
-                None => {
-                    let node = self.seats[laggard].name.clone();
-                    let reason = format!("it was not ready after {}", Clock(PREPARE_TIMEOUT));
-                    return Err(Unready::Passing(Ending::NotStarted { node, reason }));
-                }
-            }
+                _ => Some(Unready::Passing(Ending::NodeLost { node })),
+            };
+            self.hear(index, news);
+            unready.map_or(Ok(()), Err)?;
         }
-        Ok(())
+        Ok(self
+            .seats
+            .iter()
+            .filter_map(|seat| seat.ready.flatten())
+            .collect())
     }
 
-    /// Starts a gang that is ready, and returns once it is gone from every node.
-    pub async fn run(mut self, walltime: Walltime, input: Option<RecvStream>) -> Ending {
-        self.output.announce_start();
-        let peers = self.cards.iter().flatten().copied().collect();
-        self.phase.send_replace(Phase::Start {
-            peers,
-            time_left: walltime.limit(),
-        });
-        if let Some(input) = input {
-            self.tasks.spawn(relay_input(
-                self.seats[0].connection.clone(),
-                self.key,
-                input,
-            ));
-        }
+    /// Starts the gang that `record` describes, unless it runs already, and sees it to its end.
+    pub async fn run(mut self, record: &JobRecord) -> Aftermath {
+        let started_at = record
+            .state
+            .progress
+            .run()
+            .map_or_else(Time::now, |run| run.started_at);
+        let limit = record.spec.resources.walltime.limit();
+        let time_left = limit.map(|limit| limit.saturating_sub(Time::now().since(started_at)));
+        let peers = record
+            .state
+            .gang
+            .iter()
+            .flat_map(|gang| gang.cards.clone())
+            .collect();
+        self.cue.send_replace(Some(Cue::Start { peers, time_left }));
 
-        let mut verdict = Verdict::new(self.node_names(), walltime);
         // The nodes hold the walltime. This later deadline is for when a client that does not
         // read keeps their reports from getting through.
-        let mut deadline = walltime
-            .limit()
-            .map(|limit| Instant::now() + limit + CAUSE_GRACE);
-        while self.busy.contains(&true) && !verdict.has_cause() {
+        let mut deadline = time_left.map(|left| Instant::now() + left + CAUSE_GRACE);
+        let is_running = |seat: &Seat| seat.ended.is_none() && seat.last.is_none();
+        while self.seats.iter().any(is_running) && !self.verdict.has_cause() {
             tokio::select! {
-                ending = stop_requested(&mut self.stop) => verdict.on_stop(ending),
-                Some(news) = self.news.recv() => if let News::Over(index, end) = news {
-                    self.busy[index] = false;
-                    verdict.on_share_end(index, end);
-                },
+                ending = stop_requested(&mut self.stop) => self.verdict.on_stop(ending),
+                Some((index, news)) = self.news.recv() => self.hear(index, news),
                 () = sleep_until(deadline) => break,
             }
-            if verdict.has_symptom() {
+            if self.verdict.has_symptom() {
                 let grace = Instant::now() + CAUSE_GRACE;
                 deadline = Some(deadline.map_or(grace, |deadline| deadline.min(grace)));
             }
         }
-        for (index, end) in self.release().await {
-            verdict.on_share_end(index, end);
-        }
-        verdict.ending()
+        let mut aftermath = self.release().await;
+        aftermath.end.at = aftermath.end.at.max(started_at);
+        aftermath
     }
 
-    /// Stops every share that is not over, and gives how each ended.
-    pub async fn release(mut self) -> Vec<(usize, Option<ShareEnd>)> {
-        self.phase.send_replace(Phase::Stop);
-        self.output.stop_waiting_for_viewer();
-        let deadline = Instant::now() + STOP_TIMEOUT;
-        let mut ends = Vec::new();
-        while self.busy.contains(&true)
-            && let Ok(Some(news)) = timeout_at(deadline, self.news.recv()).await
+    /// Lets go of a gang that never started.
+    pub async fn disband(self, ending: Ending) -> Aftermath {
+        let mut aftermath = self.release().await;
+        aftermath.end.ending = ending;
+        aftermath
+    }
+
+    /// Stops every share that is not over, and takes in all that the nodes have left to say.
+    async fn release(mut self) -> Aftermath {
+        self.cue.send_replace(Some(Cue::Stop));
+        self.log.journal.stop_blocking();
+        while self.seats.iter().any(|seat| seat.last.is_none())
+            && let Some((index, news)) = self.news.recv().await
         {
-            if let News::Over(index, end) = news {
-                self.busy[index] = false;
-                ends.push((index, end));
+            self.hear(index, news);
+        }
+        while let Err(error) = self.log.journal.sync().await {
+            tracing::error!("cannot write a job's log: {error}");
+            tokio::time::sleep(RETRY).await;
+        }
+        let ends = || self.seats.iter().map(|seat| seat.ended);
+        let lost = self.seats.iter().filter(|seat| seat.ended.is_none());
+        Aftermath {
+            usage: ends()
+                .flatten()
+                .map(|(_, usage)| usage)
+                .fold(Usage::default(), Usage::and),
+            lost: lost.map(|seat| seat.name.clone()).collect(),
+            end: End {
+                at: (ends()
+                    .map(|end| end.map_or_else(Time::now, |(at, _)| at))
+                    .max())
+                .unwrap_or_else(Time::now),
+                ending: self.verdict.ending(),
+            },
+            harvests: (self.seats.into_iter())
+                .filter_map(|seat| Some((seat.name, seat.last??)))
+                .collect(),
+        }
+    }
+
+    /// A node says each thing again when it is followed again.
+    fn hear(&mut self, index: usize, news: News) {
+        let seat = &mut self.seats[index];
+        match news {
+            News::Ready(card) => seat.ready = Some(card),
+            News::Ended(end, at, usage) => {
+                seat.ended.get_or_insert((at, usage));
+                self.verdict.on_share_end(index, Some(end));
+            }
+            News::Last(harvest) => {
+                if harvest.is_none() {
+                    self.verdict.on_share_end(index, None);
+                }
+                seat.last = Some(harvest);
             }
         }
-        let silent = (0..self.seats.len()).filter(|&index| self.busy[index]);
-        ends.extend(silent.map(|index| (index, None)));
-        ends
-    }
-}
-
-/// Holds the conversation with one node about its share.
-async fn follow_share(
-    connection: &Connection,
-    share: Share,
-    mut phase: watch::Receiver<Phase>,
-    output: &JobOutput,
-    tell: &mpsc::UnboundedSender<News>,
-) -> io::Result<ShareEnd> {
-    let index = share.node as usize;
-    let (mut send, mut recv) = link::open(connection, &Order::Prepare(Box::new(share))).await?;
-    let cue = async {
-        while phase.changed().await.is_ok() {
-            let cue = match phase.borrow_and_update().clone() {
-                Phase::Prepare => continue,
-                Phase::Start { peers, time_left } => Cue::Start { peers, time_left },
-                Phase::Stop => Cue::Stop,
-            };
-            // If the node no longer listens, its last report says why.
-            let _ = frame::write(&mut send, &cue).await;
-        }
-    };
-    let listen = async {
-        loop {
-            match frame::read(&mut recv).await? {
-                Report::Ready(card) => _ = tell.send(News::Ready(index, card)),
-                Report::Output(lines) => output.push(index, lines).await,
-                Report::Ended(end) => return Ok(end),
-            }
-        }
-    };
-    tokio::select! {
-        end = listen => end,
-        () = cue => Ok(ShareEnd::Stopped),
-    }
-}
-
-/// A rank that closes its input ends this early, and that is no failure.
-async fn relay_input(connection: Connection, key: StepKey, mut input: RecvStream) {
-    if let Ok((mut send, _)) = link::open(&connection, &Order::Input(key)).await {
-        let _ = tokio::io::copy(&mut input, &mut send).await;
     }
 }
 
 async fn stop_requested(stop: &mut watch::Receiver<Option<Ending>>) -> Ending {
-    let requested = stop.wait_for(Option::is_some).await.ok();
-    requested
-        .and_then(|ending| ending.clone())
-        .unwrap_or(Ending::Interrupted)
+    let requested = stop
+        .wait_for(Option::is_some)
+        .await
+        .ok()
+        .and_then(|ending| ending.clone());
+    match requested {
+        Some(ending) => ending,
+        None => std::future::pending().await,
+    }
 }
 
 async fn sleep_until(deadline: Option<Instant>) {

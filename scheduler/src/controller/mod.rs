@@ -2,68 +2,109 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | `sessions` | accepts connections, and lets each key ask what its role allows |
-//! | `requests` | answers clients |
-//! | `queue` | the live jobs and nodes, and the policy's view of them |
-//! | `lifecycle` | takes a job from submit to end, on disk first |
-//! | `gang` | launches one step on its nodes, in two phases |
-//! | `verdict` | picks the true cause from the nodes' reports |
-//! | `output` | carries output to the log and to an attached client |
+//! | `sessions`, `members` | accepts connections; who holds each key, and how they got in |
+//! | `requests`, `submission`, `following` | answers users; takes in jobs; streams their news |
+//! | `admin`, `netcheck` | answers admins; measures the links between nodes |
+//! | `queue`, `roster` | the live jobs and the nodes, and the policy's view of them |
+//! | `lifecycle`, `gates` | takes a job from submit to end, on disk first; what it waits for first |
+//! | `gang`, `share`, `verdict` | runs a step on its nodes; follows one of them; picks the true cause |
+//! | `logs`, `blobs`, `housekeeping` | output; modules and files; what expires |
 
+mod admin;
+mod blobs;
+mod following;
 mod gang;
+mod gates;
+mod housekeeping;
 mod lifecycle;
-mod output;
+mod logs;
+mod members;
+mod netcheck;
 mod queue;
+mod refusal;
 mod requests;
+mod roster;
 mod sessions;
+mod share;
+mod submission;
 mod verdict;
 
-use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_wire::blob::BlobStore;
 use gangway_wire::identity::{Fingerprint, Identity};
 use gangway_wire::link::{self, LinkError, Patience};
+use gangway_wire::member::Member;
+use gangway_wire::units::Size;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use self::output::Logs;
+use self::blobs::Blobs;
+use self::logs::Logs;
+use self::members::Members;
 use self::queue::Queue;
 use crate::policy::Policy;
 use crate::store::Store;
 pub use crate::store::StoreError;
 
-/// How long a stopping controller lets its last replies travel.
-const FAREWELL: Duration = Duration::from_millis(250);
+pub(crate) const DATABASE: &str = "jobs.db";
+pub(crate) const BLOBS: &str = "blobs";
+pub(crate) const LOGS: &str = "logs";
 
-/// What the holder of a key may do.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Submit jobs, and see and cancel everyone's.
-    Admin,
-    /// Join as the node of this name, and fetch modules.
-    Node(String),
-}
+/// How long a stopping controller lets its farewell travel.
+const FAREWELL: Duration = Duration::from_millis(250);
 
 /// Whom a controller serves, and so what it keeps.
 #[derive(Clone, Debug)]
 pub enum Scope {
-    /// A cluster, whose jobs, logs and modules are kept in this directory.
+    /// A cluster, whose jobs, logs and files are kept in this directory.
     Cluster { dir: PathBuf },
     /// One command in this process. Only modules are kept, and jobs may use the host's directories.
     Embedded { modules: PathBuf },
 }
 
+/// What an operator may change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// How long a node may be silent before its jobs are lost. At least [`link::IDLE_TIMEOUT`].
+    pub node_timeout: Duration,
+    /// How long a `gangway run` may be away before its job is cancelled.
+    pub run_timeout: Duration,
+    /// How often a batch job is run again after losing a node.
+    pub max_requeues: u32,
+    /// How long ended jobs, and blobs that no job names, are kept.
+    pub keep_for: Duration,
+    /// With less free disk than this, new work is refused, and output and results wait on the nodes.
+    pub min_free: Size,
+    /// The most output that is kept for one attempt of a job.
+    pub log_limit: Size,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            node_timeout: Duration::from_secs(8),
+            run_timeout: Duration::from_secs(60),
+            max_requeues: 3,
+            keep_for: Duration::from_secs(28 * 24 * 3600),
+            min_free: Size(128 << 20),
+            log_limit: Size(1 << 30),
+        }
+    }
+}
+
 pub struct Config {
     pub listen: SocketAddr,
+    /// The host and port that tokens carry. Otherwise the address that is listened on.
+    pub advertise: Option<String>,
     pub identity: Identity,
-    /// The keys that may connect.
-    pub members: HashMap<Fingerprint, Role>,
+    /// Members that need no invitation, are not stored, and cannot be revoked.
+    pub founders: Vec<Member>,
     pub scope: Scope,
+    pub settings: Settings,
     pub policy: Box<dyn Policy>,
 }
 
@@ -85,95 +126,86 @@ pub enum StartError {
 struct Core {
     queue: Mutex<Queue>,
     store: Store,
-    /// Holds only modules that passed the check.
-    modules: BlobStore,
-    logs: Option<Logs>,
-    members: HashMap<Fingerprint, Role>,
-    scope: Scope,
-    /// Each conversation holds a receiver until its peer has the last reply.
-    conversations: watch::Sender<()>,
+    blobs: Blobs,
+    logs: Logs,
+    members: Members,
+    settings: Settings,
+    is_embedded: bool,
+    /// Where members find this controller, and how they know it.
+    advertised: String,
+    key: Fingerprint,
+    /// Changes when a node joins or is lost.
+    roll_call: watch::Sender<()>,
 }
 
 /// A controller that runs on the current tokio runtime.
 pub struct Controller {
-    core: Arc<Core>,
     endpoint: quinn::Endpoint,
     address: SocketAddr,
 }
 
 impl Controller {
-    /// Recovers the record and starts to listen. No job starts before [`Controller::open_queue`].
+    /// Recovers the record, takes up the jobs that were running, and starts to listen.
     pub async fn start(config: Config) -> Result<Self, StartError> {
-        let Config {
-            listen,
-            identity,
-            members,
-            scope,
-            policy,
-        } = config;
-        let (Scope::Cluster { dir } | Scope::Embedded { modules: dir }) = &scope;
+        let (Scope::Cluster { dir } | Scope::Embedded { modules: dir }) = &config.scope;
         let unusable = |cause| StartError::Directory {
             dir: dir.clone(),
             cause,
         };
-        let (modules, logs, store, patience) = match &scope {
-            Scope::Cluster { dir } => (
-                BlobStore::open(&dir.join("blobs")).map_err(unusable)?,
-                Some(Logs::open(dir.join("logs")).map_err(unusable)?),
-                Store::open(&dir.join("jobs.db"))?,
-                Patience::Network,
-            ),
-            Scope::Embedded { modules } => (
-                BlobStore::open(modules).map_err(unusable)?,
-                None,
+        let is_embedded = matches!(config.scope, Scope::Embedded { .. });
+        let (blobs, logs, store, patience) = if is_embedded {
+            let blobs = Blobs::unshared(dir.clone());
+            (
+                blobs,
+                Logs::in_memory(),
                 Store::in_memory()?,
                 Patience::SameProcess,
-            ),
+            )
+        } else {
+            (
+                Blobs::by_owner(dir.join(BLOBS), config.settings.min_free).map_err(unusable)?,
+                Logs::on_disk(dir.join(LOGS)).map_err(unusable)?,
+                Store::open(&dir.join(DATABASE))?,
+                Patience::Network,
+            )
         };
-        let queue = Mutex::new(Queue::new(policy));
-        let core = Arc::new(Core {
-            queue,
-            store,
-            modules,
-            logs,
-            members,
-            scope,
-            conversations: watch::Sender::new(()),
-        });
-
-        let known = Arc::clone(&core);
         let deaf = |cause| StartError::Listen {
-            address: listen,
+            address: config.listen,
             cause,
         };
-        let accept = move |key| known.members.contains_key(&key);
-        let endpoint = link::listen(listen, &identity, accept, patience).map_err(deaf)?;
+        let endpoint = link::listen(config.listen, &config.identity, patience).map_err(deaf)?;
         let address = endpoint.local_addr().map_err(|cause| deaf(cause.into()))?;
-        if matches!(core.scope, Scope::Cluster { .. }) {
-            core.recover().await?;
+        let core = Arc::new(Core {
+            queue: Mutex::new(Queue::new(config.policy)),
+            members: Members::new(config.founders, store.members().await?),
+            store,
+            blobs,
+            logs,
+            settings: config.settings,
+            is_embedded,
+            advertised: (config.advertise).unwrap_or_else(|| link::dialable(address).to_string()),
+            key: config.identity.fingerprint(),
+            roll_call: watch::Sender::new(()),
+        });
+        core.recover().await.map_err(|error| match error {
+            refusal::Refusal::Store(error) => error.into(),
+            other => unusable(io::Error::other(other)),
+        })?;
+        if !is_embedded {
+            tokio::spawn(housekeeping::keep_house(Arc::clone(&core)));
         }
-        tokio::spawn(sessions::accept_all(Arc::clone(&core), endpoint.clone()));
-        Ok(Self {
-            core,
-            endpoint,
-            address,
-        })
+        tokio::spawn(sessions::accept_all(core, endpoint.clone()));
+        Ok(Self { endpoint, address })
     }
 
+    /// The address that is listened on.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    /// Lets jobs start. Call it once the expected nodes have joined, or small jobs would overtake
-    /// recovered ones that need them all.
-    pub fn open_queue(&self) {
-        self.core.update(Queue::open);
-    }
-
-    /// Ends the running jobs and hangs up. Waiting jobs stay on record for the next start.
+    /// Hangs up. Running jobs run on, and the next controller on this directory takes them up.
+    /// The runtime must be stopped straight afterwards, or they would be counted as lost.
     pub async fn shut_down(self) {
-        self.core.interrupt_all().await;
-        let _ = tokio::time::timeout(FAREWELL, self.core.conversations.closed()).await;
         self.endpoint.close(0u32.into(), b"the controller stopped");
         let _ = tokio::time::timeout(FAREWELL, self.endpoint.wait_idle()).await;
     }

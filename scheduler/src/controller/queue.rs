@@ -1,79 +1,75 @@
 //! The jobs that have not ended, the nodes, and the policy's view of both. Nothing here waits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
-use gangway_wire::job::{Attempt, End, Ending, JobId, JobInfo, Progress, Run};
+use gangway_wire::blob::BlobHash;
+use gangway_wire::job::{Attempt, Ending, JobId, JobInfo, Progress, StepId};
 use gangway_wire::native::Gpus;
-use gangway_wire::protocol::{NodeInfo, NodeOffer};
-use gangway_wire::spec::{JobSpec, Resources};
+use gangway_wire::node::{NodeInfo, NodeOffer};
+use gangway_wire::protocol::StepKey;
+use gangway_wire::spec::Resources;
 use gangway_wire::units::Time;
-use quinn::{Connection, RecvStream};
+use quinn::Connection;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
-use super::StoreError;
-use super::gang::Seat;
-use super::output::Viewer;
-use crate::policy::{Capacity, Event, Forecast, Misfit, NodeId, Obstacle, Policy};
+use super::roster::{Line, Node, Roster};
+use crate::policy::{Event, Forecast, Misfit, Obstacle, Policy};
 use crate::store::JobRecord;
 
 pub(super) struct Queue {
     policy: Box<dyn Policy>,
     jobs: BTreeMap<JobId, Job>,
-    /// Indexed by [`NodeId`].
-    nodes: Vec<Node>,
+    pub roster: Roster,
     open: bool,
-}
-
-struct Node {
-    offer: NodeOffer,
-    connection: Connection,
 }
 
 struct Job {
     record: JobRecord,
     stage: Stage,
     attempts: u32,
-    /// Lent to the attempt while there is one.
-    foreground: Option<Foreground>,
-    ended: watch::Sender<Option<Result<JobInfo, StoreError>>>,
+    /// Changes when the job starts or is requeued, and holds its end once that is on disk.
+    news: watch::Sender<Option<JobInfo>>,
+    /// The owner's commands that follow it.
+    followers: watch::Sender<usize>,
 }
 
 enum Stage {
+    /// The policy does not know of it yet, for this reason.
+    Gated(String),
     Waiting,
     /// An attempt has the job, and will end or requeue it. `stop` asks it to end.
     Launched {
+        key: StepKey,
+        nodes: Vec<String>,
+        needs: Arc<Needs>,
         stop: watch::Sender<Option<Ending>>,
     },
     /// Its end is on the way to the disk.
     Ending,
 }
 
-/// The two ends of a `gangway run`.
-pub(super) struct Foreground {
-    pub viewer: Viewer,
-    pub input: RecvStream,
+/// The blobs that an attempt's nodes may fetch.
+pub(super) struct Needs {
+    pub owner: String,
+    pub blobs: OnceLock<HashSet<BlobHash>>,
 }
 
-/// An attempt to run a job on the nodes that the policy chose.
-pub(super) struct Launch {
-    pub job: JobId,
-    pub attempt: Attempt,
-    pub spec: JobSpec,
-    pub seats: Vec<Seat>,
-    pub stop: watch::Receiver<Option<Ending>>,
-    pub foreground: Option<Foreground>,
-}
-
-pub(super) struct EndWatch(watch::Receiver<Option<Result<JobInfo, StoreError>>>);
-
-impl EndWatch {
-    /// Waits until the job's end is on disk.
-    pub async fn recorded(mut self) -> Result<JobInfo, StoreError> {
-        let ended = self.0.wait_for(Option::is_some).await.ok();
-        ended
-            .and_then(|ended| ended.clone())
-            .unwrap_or(Err(StoreError::Unavailable))
+impl Needs {
+    pub fn includes(&self, hash: BlobHash) -> bool {
+        self.blobs.get().is_some_and(|blobs| blobs.contains(&hash))
     }
+}
+
+/// An attempt to run a job on the nodes that the policy chose. It has started if its record says so.
+pub(super) struct Launch {
+    pub key: StepKey,
+    pub record: JobRecord,
+    /// Each node with its number of ranks.
+    pub seats: Vec<(Line, u32)>,
+    pub needs: Arc<Needs>,
+    pub stop: watch::Receiver<Option<Ending>>,
 }
 
 impl Queue {
@@ -81,234 +77,303 @@ impl Queue {
         Self {
             policy,
             jobs: BTreeMap::new(),
-            nodes: Vec::new(),
+            roster: Roster::default(),
             open: false,
         }
     }
 
+    /// Lets jobs start.
     pub fn open(&mut self) {
         self.open = true;
-    }
-
-    /// Starts no more jobs, and gives those that hold nodes or a client.
-    pub fn close(&mut self) -> Vec<JobId> {
-        self.open = false;
-        let busy = |job: &&Job| job.record.foreground || !matches!(job.stage, Stage::Waiting);
-        self.jobs
-            .values()
-            .filter(busy)
-            .map(|job| job.record.id)
-            .collect()
     }
 
     fn tell_policy(&mut self, event: Event) {
         self.policy.handle(Time::now(), event);
     }
 
-    pub fn on_node_joined(&mut self, offer: NodeOffer, connection: Connection) -> NodeId {
-        let capacity = Capacity {
-            cpus: offer.cpus,
-            memory: offer.memory,
-            gpus: offer.gpu_count(),
-            devices: offer.device_set(),
-            kernels: offer.kernels,
+    /// Says whether there is such a node.
+    pub fn change_node(&mut self, name: &str, change: impl FnOnce(&mut Node)) -> bool {
+        let Some((id, node)) = self.roster.find(name) else {
+            return false;
         };
-        let known = self
+        change(node);
+        let event = node.event(id);
+        self.tell_policy(event);
+        true
+    }
+
+    pub fn on_node_joined(&mut self, offer: NodeOffer, connection: Connection) {
+        let name = offer.name.clone();
+        self.roster.note(offer, Instant::now());
+        self.change_node(&name, |node| node.arrive(connection));
+    }
+
+    /// The node's gangs notice by themselves, through their lines to it.
+    pub fn on_node_away(&mut self, name: &str, connection: Option<&Connection>, lost_at: Instant) {
+        self.change_node(name, |node| node.leave(connection, lost_at));
+    }
+
+    pub fn on_node_removed(&mut self, name: &str) {
+        if let Some(node) = self.roster.remove(name) {
+            self.tell_policy(Event::NodeRemoved { node });
+        }
+    }
+
+    /// Takes in a job that is new, or that the last controller left. It is gated until it is released.
+    pub fn add(&mut self, record: JobRecord) {
+        let runs = record
+            .state
+            .earlier
+            .iter()
+            .chain(record.state.progress.run());
+        let job = Job {
+            attempts: runs.map(|run| run.attempt.0).max().unwrap_or(0),
+            record,
+            stage: Stage::Gated("None: it has just been queued".into()),
+            news: watch::Sender::new(None),
+            followers: watch::Sender::new(0),
+        };
+        self.jobs.insert(job.record.id, job);
+    }
+
+    /// With no `reason` left to wait for, a gated job goes to the policy.
+    pub fn on_gate(&mut self, id: JobId, reason: Option<String>) {
+        let Some(job) = self
+            .jobs
+            .get_mut(&id)
+            .filter(|job| matches!(job.stage, Stage::Gated(_)))
+        else {
+            return;
+        };
+        let (released, resources) = (reason.is_none(), job.record.spec.resources);
+        job.stage = reason.map_or(Stage::Waiting, Stage::Gated);
+        if released {
+            self.tell_policy(Event::Queued { job: id, resources });
+        }
+    }
+
+    /// Takes up a job that was running when the last controller stopped.
+    pub fn resume(&mut self, id: JobId) -> Option<Launch> {
+        let record = &self.jobs.get(&id)?.record;
+        let (key, run, gang) = (
+            record.key()?,
+            record.state.progress.run()?,
+            record.state.gang.as_ref()?,
+        );
+        let seats: Vec<_> = run
             .nodes
             .iter()
-            .position(|node| node.offer.name == offer.name);
-        let node = NodeId(known.unwrap_or(self.nodes.len()));
-        let joined = Node { offer, connection };
-        match known {
-            Some(index) => {
-                let former = std::mem::replace(&mut self.nodes[index], joined);
-                former
-                    .connection
-                    .close(0u32.into(), b"the node joined again");
-            }
-            None => self.nodes.push(joined),
-        }
-        self.tell_policy(Event::NodeUp { node, capacity });
-        node
+            .cloned()
+            .zip(gang.ranks.iter().copied())
+            .collect();
+        let (resources, since) = (record.spec.resources, run.started_at);
+        let known = |(name, ranks): &(String, u32)| Some((self.roster.find(name)?.0, *ranks));
+        let event = Event::Resumed {
+            job: id,
+            resources,
+            seats: seats.iter().filter_map(known).collect(),
+            since,
+        };
+        self.tell_policy(event);
+        let seats = seats
+            .iter()
+            .map(|(name, ranks)| (self.roster.line(name), *ranks));
+        self.launch(key, seats.collect())
     }
 
-    /// The node's gangs notice by themselves, as their streams break.
-    pub fn on_node_lost(&mut self, node: NodeId, connection: &Connection) {
-        if self.nodes[node.0].connection.stable_id() == connection.stable_id() {
-            self.tell_policy(Event::NodeDown { node });
-        }
+    pub fn poll_launch(&mut self) -> Option<Launch> {
+        let allocation = self
+            .open
+            .then(|| self.policy.poll_allocation(Time::now()))??;
+        let job = self.jobs.get_mut(&allocation.job)?;
+        job.attempts += 1;
+        let key = StepKey {
+            job: allocation.job,
+            attempt: Attempt(job.attempts),
+            step: StepId(0),
+        };
+        let seat = |(node, ranks)| Some((self.roster.get(node)?.line(), ranks));
+        let seats = allocation
+            .seats
+            .into_iter()
+            .map(seat)
+            .collect::<Option<_>>()?;
+        self.launch(key, seats)
     }
 
-    pub fn on_submitted(&mut self, record: JobRecord, foreground: Option<Foreground>) {
-        let (job, resources) = (record.id, record.spec.resources);
-        let ended = watch::Sender::new(None);
-        self.jobs.insert(
-            job,
-            Job {
-                record,
-                stage: Stage::Waiting,
-                attempts: 0,
-                foreground,
-                ended,
-            },
-        );
-        self.tell_policy(Event::Queued { job, resources });
+    fn launch(&mut self, key: StepKey, seats: Vec<(Line, u32)>) -> Option<Launch> {
+        let job = self.jobs.get_mut(&key.job)?;
+        let (stop, stop_watch) = watch::channel(None);
+        let needs = Arc::new(Needs {
+            owner: job.record.owner.clone(),
+            blobs: OnceLock::new(),
+        });
+        job.stage = Stage::Launched {
+            key,
+            nodes: seats.iter().map(|(line, _)| line.name.clone()).collect(),
+            needs: Arc::clone(&needs),
+            stop,
+        };
+        Some(Launch {
+            key,
+            record: job.record.clone(),
+            seats,
+            needs,
+            stop: stop_watch,
+        })
     }
 
-    pub fn on_started(&mut self, id: JobId, run: Run) {
+    pub fn on_started(&mut self, record: JobRecord) {
+        let id = record.id;
         if let Some(job) = self.jobs.get_mut(&id) {
-            job.record.progress = Progress::Running(run);
+            job.record = record;
+            job.news.send_replace(None);
             self.tell_policy(Event::Started { job: id });
         }
     }
 
-    /// Puts back a job whose gang did not start, unless it was asked to stop meanwhile.
-    pub fn on_attempt_failed(&mut self, launch: Launch) -> Result<(), Ending> {
-        if let Some(ending) = launch.stop.borrow().clone() {
+    /// Puts back a job whose attempt is over, as gated, unless it was asked to stop meanwhile.
+    pub fn on_requeued(&mut self, record: JobRecord) -> Result<(), Ending> {
+        let id = record.id;
+        let Some(job) = self.jobs.get_mut(&id) else {
+            return Ok(());
+        };
+        if let Stage::Launched { stop, .. } = &job.stage
+            && let Some(ending) = stop.borrow().clone()
+        {
             return Err(ending);
         }
-        if let Some(job) = self.jobs.get_mut(&launch.job) {
-            (job.stage, job.foreground) = (Stage::Waiting, launch.foreground);
-            self.tell_policy(Event::Queued {
-                job: launch.job,
-                resources: launch.spec.resources,
-            });
-        }
+        (job.record, job.stage) = (record, Stage::Gated("Requeued: it lost a node".into()));
+        job.news.send_replace(None);
+        self.tell_policy(Event::Ended { job: id });
         Ok(())
     }
 
-    /// Gives `ending` back if no attempt has the job, so that the caller must record it.
-    pub fn on_stop(&mut self, id: JobId, ending: Ending) -> Option<Ending> {
+    /// Gives the record back if no attempt has the job, so that the caller must end it.
+    pub fn on_stop(&mut self, id: JobId, ending: &Ending) -> Option<JobRecord> {
         let job = self.jobs.get_mut(&id)?;
         match &job.stage {
-            Stage::Waiting => {
+            Stage::Gated(_) | Stage::Waiting => {
                 job.stage = Stage::Ending;
+                let record = job.record.clone();
                 self.tell_policy(Event::Ended { job: id });
-                return Some(ending);
+                return Some(record);
             }
-            Stage::Launched { stop } => stop.send_modify(|first| _ = first.get_or_insert(ending)),
+            Stage::Launched { stop, .. } => {
+                stop.send_modify(|first| _ = first.get_or_insert_with(|| ending.clone()))
+            }
             Stage::Ending => {}
         }
         None
     }
 
-    pub fn on_ended(&mut self, id: JobId, end: End, recorded: Result<(), StoreError>) {
-        self.tell_policy(Event::Ended { job: id });
-        let Some(mut job) = self.jobs.remove(&id) else {
-            return;
-        };
-        job.record.end(end);
-        job.ended
-            .send_replace(Some(recorded.clone().map(|()| job.record.info())));
-        if recorded.is_err() {
-            // The disk would say that it still waits or runs.
-            (job.stage, job.foreground) = (Stage::Ending, None);
-            self.jobs.insert(id, job);
+    pub fn on_ended(&mut self, record: &JobRecord) {
+        self.tell_policy(Event::Ended { job: record.id });
+        if let Some(job) = self.jobs.remove(&record.id) {
+            job.news.send_replace(Some(record.info()));
         }
-    }
-
-    pub fn poll_launch(&mut self) -> Option<Launch> {
-        if !self.open {
-            return None;
-        }
-        let allocation = self.policy.poll_allocation(Time::now())?;
-        let job = self.jobs.get_mut(&allocation.job)?;
-        let (stop, stop_watch) = watch::channel(None);
-        job.stage = Stage::Launched { stop };
-        job.attempts += 1;
-        let seat = |(node, ranks): (NodeId, u32)| {
-            let Node { offer, connection } = &self.nodes[node.0];
-            Seat {
-                name: offer.name.clone(),
-                connection: connection.clone(),
-                ranks,
-            }
-        };
-        Some(Launch {
-            job: allocation.job,
-            attempt: Attempt(job.attempts),
-            spec: job.record.spec.clone(),
-            seats: allocation.seats.into_iter().map(seat).collect(),
-            stop: stop_watch,
-            foreground: job.foreground.take(),
-        })
     }
 
     pub fn admit(&self, resources: &Resources) -> Result<(), Misfit> {
         self.policy.admit(resources)
     }
 
-    pub fn watch_end(&self, id: JobId) -> Option<EndWatch> {
-        Some(EndWatch(self.jobs.get(&id)?.ended.subscribe()))
+    /// What `node` may fetch for this share, if the share still counts.
+    pub fn needs_of(&self, share: StepKey, node: &str) -> Option<Arc<Needs>> {
+        match &self.jobs.get(&share.job)?.stage {
+            Stage::Launched {
+                key, nodes, needs, ..
+            } if *key == share && nodes.iter().any(|it| it == node) => Some(Arc::clone(needs)),
+            _ => None,
+        }
+    }
+
+    pub fn news(&self, id: JobId) -> Option<watch::Receiver<Option<JobInfo>>> {
+        Some(self.jobs.get(&id)?.news.subscribe())
+    }
+
+    pub fn followers(&self, id: JobId) -> Option<watch::Sender<usize>> {
+        Some(self.jobs.get(&id)?.followers.clone())
+    }
+
+    pub fn record(&self, id: JobId) -> Option<&JobRecord> {
+        Some(&self.jobs.get(&id)?.record)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &JobRecord> {
+        self.jobs.values().map(|job| &job.record)
+    }
+
+    /// Whether the job has nodes, and they are getting ready.
+    pub fn is_starting(&self, id: JobId) -> bool {
+        let starting =
+            |job: &Job| matches!(job.stage, Stage::Launched { .. }) && job.record.key().is_none();
+        self.jobs.get(&id).is_some_and(starting)
     }
 
     pub fn job(&self, id: JobId) -> Option<JobInfo> {
-        self.job_if_waiting(id)
-            .or_else(|| Some(self.jobs.get(&id)?.describe(None)))
-    }
-
-    pub fn job_if_waiting(&self, id: JobId) -> Option<JobInfo> {
-        let job = self
-            .jobs
-            .get(&id)
-            .filter(|job| matches!(job.stage, Stage::Waiting))?;
-        Some(job.describe(self.policy.forecast(Time::now()).get(&id)))
+        let job = self.jobs.get(&id)?;
+        let forecasts =
+            matches!(job.stage, Stage::Waiting).then(|| self.policy.forecast(Time::now()));
+        Some(job.describe(forecasts.as_ref().and_then(|all| all.get(&id))))
     }
 
     pub fn unfinished_jobs(&self) -> Vec<JobInfo> {
         let forecasts = self.policy.forecast(Time::now());
-        let unfinished = self
-            .jobs
-            .values()
-            .filter(|job| job.record.progress.end().is_none());
-        unfinished
-            .map(|job| job.describe(forecasts.get(&job.record.id)))
-            .collect()
+        let describe = |job: &Job| job.describe(forecasts.get(&job.record.id));
+        self.jobs.values().map(describe).collect()
     }
 
     pub fn nodes(&self) -> Vec<NodeInfo> {
-        let describe = |(index, node): (usize, &Node)| {
-            let load = self.policy.load(NodeId(index));
+        let describe = |(id, node): (_, &Node)| {
+            let load = self.policy.load(id);
             NodeInfo {
                 offer: node.offer.clone(),
-                up: node.connection.close_reason().is_none(),
+                up: node.is_up(),
+                drained: node.drained.clone(),
                 cpus_used: load.used.cpus,
                 memory_reserved: load.used.memory,
                 gpus_used: load.used.gpus,
                 jobs: load.jobs,
             }
         };
-        self.nodes.iter().enumerate().map(describe).collect()
+        self.roster.iter().map(describe).collect()
     }
 }
 
 impl Job {
     fn describe(&self, forecast: Option<&Forecast>) -> JobInfo {
         let mut info = self.record.info();
-        if let Progress::Waiting {
+        let Progress::Waiting {
             reason,
             expected_start,
         } = &mut info.progress
-        {
-            *expected_start = forecast.map_or(Some(Time::now()), |forecast| forecast.start);
-            *reason = match (&self.stage, forecast.map(|forecast| forecast.obstacle)) {
-                (Stage::Ending, _) => "Ending: it will not start".into(),
-                (_, None) => "Starting: its nodes are getting ready".into(),
-                (_, Some(Obstacle::Resources { held_by })) => {
-                    let wanted = match info.resources.gpus {
-                        Gpus::None => "CPUs or memory",
-                        _ => "GPUs, CPUs or memory",
-                    };
-                    format!("Resources: needs {wanted} that job {held_by} holds")
-                }
-                (_, Some(Obstacle::Priority { behind })) => {
-                    format!("Priority: job {behind} comes first")
-                }
-                (_, Some(Obstacle::NodesDown)) => {
-                    "NodesDown: it needs nodes that are down, or no longer in the cluster".into()
-                }
-            };
-        }
+        else {
+            return info;
+        };
+        (*reason, *expected_start) = match (&self.stage, forecast) {
+            (Stage::Gated(reason), _) => (reason.clone(), None),
+            (Stage::Ending, _) => ("Ending: it will not start".into(), None),
+            (_, None) => (
+                "Starting: its nodes are getting ready".into(),
+                Some(Time::now()),
+            ),
+            (_, Some(forecast)) => (explain(forecast.obstacle, &info.resources), forecast.start),
+        };
         info
+    }
+}
+
+fn explain(obstacle: Obstacle, resources: &Resources) -> String {
+    match obstacle {
+        Obstacle::Resources { held_by } => {
+            let wanted = match resources.gpus {
+                Gpus::None => "CPUs or memory",
+                _ => "GPUs, CPUs or memory",
+            };
+            format!("Resources: needs {wanted} that job {held_by} holds")
+        }
+        Obstacle::Priority { behind } => format!("Priority: job {behind} comes first"),
+        Obstacle::NodesDown => "NodesDown: it needs nodes that are down, drained or removed".into(),
     }
 }

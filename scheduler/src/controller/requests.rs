@@ -1,185 +1,170 @@
-//! Answers clients.
+//! Answers users, and keeps each to their own jobs.
 
-use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
-use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
-use gangway_wire::blob::BlobHash;
 use gangway_wire::frame;
 use gangway_wire::job::{Ending, JobId, JobInfo};
+use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{ClientRequest, Reply};
-use gangway_wire::spec::{JobSpec, Program, SpecError};
-use gangway_wire::units::Size;
+use gangway_wire::units::Time;
 use quinn::{RecvStream, SendStream};
 
-use super::output::{self, Feed};
-use super::queue::Foreground;
-use super::{Core, Scope, StoreError};
-use crate::policy::Misfit;
+use super::refusal::{Refusal, Result};
+use super::{Core, following, submission};
+use crate::store::{Filter, JobRecord, redact};
 
-/// Why the controller did not do as asked. The client shows the text to its user.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
-    #[error("this key's role does not allow that request")]
-    WrongRole,
-    #[error("there is no job {0}; `gangway queue` lists those that have not ended")]
-    NoSuchJob(JobId),
-    #[error(
-        "--dir and --dir-ro work only without a cluster, whose nodes do not share this machine's \
-         directories; pass input on stdin, or use `gangway run --local`"
-    )]
-    HostDirectories,
-    #[error("the module takes {0}, and the limit is {limit}", limit = Size(MAX_MODULE_BYTES))]
-    ModuleTooLarge(Size),
-    #[error(transparent)]
-    Module(#[from] ModuleError),
-    #[error(transparent)]
-    Spec(#[from] SpecError),
-    #[error(transparent)]
-    Misfit(#[from] Misfit),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    #[error("the controller failed: {0}")]
-    Io(#[from] io::Error),
-}
-
+/// Gives the last reply, unless there is none left to send.
 pub(super) async fn answer(
     core: &Arc<Core>,
-    user: &str,
+    user: &Member,
     request: ClientRequest,
     send: &mut SendStream,
     recv: RecvStream,
-) -> Result<(), Refusal> {
-    let last = match request {
-        ClientRequest::PutModule { hash, size } => {
-            put_module(core, hash, size, recv).await?;
+) -> Result<Option<Reply>> {
+    let show = |job| shown_to(user, job);
+    Ok(Some(match request {
+        ClientRequest::WhoAmI => Reply::Member(user.clone()),
+        ClientRequest::PutBlob { hash, size } => {
+            core.blobs.receive(&user.name, hash, size, recv).await?;
             Reply::Done
         }
-        ClientRequest::Submit(spec) | ClientRequest::Run(spec) if !is_ready(core, &spec)? => {
-            Reply::NeedModule
+        ClientRequest::GetBlob { job, hash } => {
+            core.blobs
+                .send(&core.own(user, job).await?.owner, hash, send)
+                .await?;
+            return Ok(None);
         }
-        ClientRequest::Submit(spec) => Reply::Accepted(core.submit(user, spec, None).await?),
-        ClientRequest::Run(spec) => job(run(core, user, spec, send, recv).await?),
+        ClientRequest::Locate { dir, marker } => {
+            submission::locate(core, user, &dir, &marker).await
+        }
+        ClientRequest::Submit { nonce, spec } => {
+            submission::submit(core, user, nonce, *spec).await?
+        }
+        ClientRequest::Logs { job, from, until } => {
+            let record = core.own(user, job).await?;
+            return following::send_log(core, user, &record, from, until, send).await;
+        }
+        ClientRequest::Input { job, chunk } => {
+            following::pass_input(core, &core.own(user, job).await?, chunk).await?
+        }
         ClientRequest::Queue => {
             let jobs = core.queue.lock().unfinished_jobs();
-            for info in jobs {
-                frame::write(send, &job(info)).await?;
+            for job in jobs {
+                frame::write(send, &show(job)).await?;
             }
             Reply::Done
         }
-        ClientRequest::Status(id) => job(status(core, id).await?),
+        ClientRequest::History {
+            owner,
+            since,
+            limit,
+        } => {
+            let ended_since = Some(since.unwrap_or(Time(i64::MIN)));
+            let filter = Filter {
+                owner,
+                ended_since,
+                ended_before: None,
+            };
+            let mut after = core.store.before_last(&filter, limit).await?;
+            while let page @ [.., last] = &core.store.page(&filter, after).await?[..] {
+                after = last.id;
+                for record in page {
+                    frame::write(send, &show(record.info())).await?;
+                }
+            }
+            Reply::Done
+        }
+        ClientRequest::Expiring => {
+            for record in core.store.expiring_jobs(user.name.clone()).await? {
+                frame::write(send, &show(record.info())).await?;
+            }
+            Reply::Done
+        }
+        ClientRequest::Status(id) => {
+            let live = core.queue.lock().job(id);
+            show(match live {
+                Some(job) => job,
+                None => core.record(id).await?.info(),
+            })
+        }
         ClientRequest::Wait(id) => tokio::select! {
-            info = wait(core, id) => job(info?),
-            _ = send.stopped() => return Ok(()),
+            job = core.end_of(id) => show(job?),
+            _ = send.stopped() => return Ok(None),
         },
         ClientRequest::Cancel(id) => {
-            core.stop(id, Ending::Cancelled { by: user.into() });
-            job(wait(core, id).await?)
+            core.own(user, id).await?;
+            core.stop(
+                id,
+                Ending::Cancelled {
+                    by: user.name.clone(),
+                },
+            );
+            show(core.end_of(id).await?)
         }
-        ClientRequest::Logs(id) => {
-            status(core, id).await?;
-            if let Some(logs) = &core.logs {
-                logs.send(id, send).await?;
+        ClientRequest::Fetched(id) => {
+            // An admin's copy is not the owner's.
+            if core.own(user, id).await?.owner == user.name {
+                core.store
+                    .amend_job(id, |state| {
+                        state.results.iter_mut().for_each(|it| it.fetched = true)
+                    })
+                    .await?;
             }
             Reply::Done
         }
         ClientRequest::Nodes => Reply::Nodes(core.queue.lock().nodes()),
-    };
-    Ok(frame::write(send, &last).await?)
+    }))
 }
 
-fn job(info: JobInfo) -> Reply {
-    Reply::Job(Box::new(info))
+fn may_reach(user: &Member, owner: &str) -> bool {
+    user.role == Role::Admin || user.name == owner
 }
 
-/// Refuses a job that could never run, and otherwise says whether its program is here.
-fn is_ready(core: &Core, spec: &JobSpec) -> Result<bool, Refusal> {
-    spec.validate()?;
-    if !spec.files.grants.is_empty() && !matches!(core.scope, Scope::Embedded { .. }) {
-        return Err(Refusal::HostDirectories);
+fn shown_to(user: &Member, mut job: JobInfo) -> Reply {
+    if !may_reach(user, &job.owner) {
+        redact(&mut job);
     }
-    core.queue.lock().admit(&spec.resources)?;
-    Ok(match spec.step.program {
-        Program::Module(hash) => core.modules.contains(hash),
-        Program::Hpl(_) => true,
-    })
+    Reply::Job(Box::new(job))
 }
 
-async fn put_module(
-    core: &Core,
-    hash: BlobHash,
-    size: u64,
-    recv: RecvStream,
-) -> Result<(), Refusal> {
-    if size > MAX_MODULE_BYTES {
-        return Err(Refusal::ModuleTooLarge(Size(size)));
+impl Core {
+    pub(super) async fn record(&self, id: JobId) -> Result<JobRecord> {
+        let live = self.queue.lock().record(id).cloned();
+        match live {
+            Some(record) => Ok(record),
+            None => self.store.job(id).await?.ok_or(Refusal::NoSuchJob(id)),
+        }
     }
-    let module = core.modules.receive(recv, hash, size).await?;
-    let modules = core.modules.clone();
-    let check_and_keep = move || {
-        gangway_abi::check_module(&std::fs::read(module.path())?)?;
-        Ok(modules.keep(module)?)
-    };
-    tokio::task::spawn_blocking(check_and_keep)
-        .await
-        .map_err(io::Error::from)?
-}
 
-async fn status(core: &Core, id: JobId) -> Result<JobInfo, Refusal> {
-    let live = core.queue.lock().job(id);
-    match live {
-        Some(info) => Ok(info),
-        None => Ok(core
-            .store
-            .job(id)
-            .await?
-            .ok_or(Refusal::NoSuchJob(id))?
-            .info()),
+    /// The record of a job whose arguments, output and files `user` may reach.
+    async fn own(&self, user: &Member, id: JobId) -> Result<JobRecord> {
+        let record = self.record(id).await?;
+        match may_reach(user, &record.owner) {
+            true => Ok(record),
+            false => Err(Refusal::NotYours(id, record.owner)),
+        }
     }
-}
 
-async fn wait(core: &Core, id: JobId) -> Result<JobInfo, Refusal> {
-    let end = core.queue.lock().watch_end(id);
-    match end {
-        Some(end) => Ok(end.recorded().await?),
-        // A job that is on disk but not in the queue either ended, or is not acknowledged yet.
-        None => Some(status(core, id).await?)
-            .filter(|info| info.progress.end().is_some())
-            .ok_or(Refusal::NoSuchJob(id)),
+    /// Waits until the job's end is on disk.
+    pub(super) async fn end_of(&self, id: JobId) -> Result<JobInfo> {
+        loop {
+            let news = self.queue.lock().news(id);
+            if let Some(mut news) = news
+                && let Some(job) = news
+                    .wait_for(Option::is_some)
+                    .await
+                    .ok()
+                    .and_then(|job| job.clone())
+            {
+                return Ok(job);
+            }
+            let record = self.record(id).await?;
+            if record.state.progress.end().is_some() {
+                return Ok(record.info());
+            }
+            // It is on disk, and on its way into the queue.
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
     }
-}
-
-/// Runs a job for as long as its client listens.
-async fn run(
-    core: &Arc<Core>,
-    user: &str,
-    spec: JobSpec,
-    send: &mut SendStream,
-    input: RecvStream,
-) -> Result<JobInfo, Refusal> {
-    let (viewer, feed) = output::feed();
-    let id = core
-        .submit(user, spec, Some(Foreground { viewer, input }))
-        .await?;
-    let client_gone = send.stopped();
-    let relayed = tokio::select! {
-        relayed = relay(core, id, feed, send) => relayed.is_ok(),
-        _ = client_gone => false,
-    };
-    if !relayed {
-        core.stop(id, Ending::Abandoned);
-    }
-    wait(core, id).await
-}
-
-async fn relay(core: &Core, id: JobId, mut feed: Feed, send: &mut SendStream) -> io::Result<()> {
-    let waiting = core.queue.lock().job_if_waiting(id);
-    frame::write(send, &Reply::Accepted(id)).await?;
-    if let Some(info) = waiting {
-        frame::write(send, &job(info)).await?;
-    }
-    while let Some((reply, _credit)) = feed.next().await {
-        frame::write(send, &reply).await?;
-    }
-    Ok(())
 }

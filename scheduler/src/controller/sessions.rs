@@ -1,17 +1,24 @@
 //! Accepts connections, and lets each key ask what its role allows.
 
-use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
-use gangway_wire::blob::{BlobHash, CHUNK_BYTES};
+use gangway_wire::blob::BlobHash;
 use gangway_wire::identity::Fingerprint;
-use gangway_wire::protocol::{NodeOffer, NodeRequest, Reply, Request};
+use gangway_wire::member::{Member, Role};
+use gangway_wire::node::NodeOffer;
+use gangway_wire::protocol::{NodeRequest, Reply, Request, StepKey};
 use gangway_wire::{frame, link};
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream};
-use tokio::io::BufReader;
+use tokio::time::{Instant, timeout};
 
-use super::requests::{self, Refusal};
-use super::{Core, Role, Scope};
+use super::refusal::{Refusal, Result};
+use super::{Core, admin, requests};
+
+/// How long a key that is not a member's may stay connected.
+const STRANGERS_TIME: Duration = Duration::from_secs(10);
+/// A member's connection may carry this many conversations at once, and a stranger's only a few.
+const MEMBERS_STREAMS: u32 = 1024;
 
 pub(super) async fn accept_all(core: Arc<Core>, endpoint: Endpoint) {
     while let Some(incoming) = endpoint.accept().await {
@@ -21,75 +28,135 @@ pub(super) async fn accept_all(core: Arc<Core>, endpoint: Endpoint) {
 
 async fn serve_peer(core: Arc<Core>, incoming: Incoming) {
     let address = incoming.remote_address();
-    let connection = match link::accept(incoming).await {
-        Ok(connection) => connection,
-        Err(error) => return tracing::debug!("turned {address} away: {error:?}"),
+    let connection = match timeout(STRANGERS_TIME, link::accept(incoming)).await {
+        Ok(Ok(connection)) => connection,
+        other => return tracing::debug!("turned {address} away: {other:?}"),
+    };
+    let Some(key) = Fingerprint::of_peer(&connection) else {
+        return;
+    };
+    let shut_out = async {
+        if core.members.get(key).is_none() {
+            tokio::time::sleep(STRANGERS_TIME).await;
+        }
+        connection.set_max_concurrent_bi_streams(MEMBERS_STREAMS.into());
+        core.members.without(key).await;
     };
     // Conversations outlive their connection, so that none stops half-way through a change.
-    while let Ok((send, recv)) = connection.accept_bi().await {
-        tokio::spawn(converse(Arc::clone(&core), connection.clone(), send, recv));
+    let serve = async {
+        while let Ok((send, recv)) = connection.accept_bi().await {
+            tokio::spawn(converse(
+                Arc::clone(&core),
+                connection.clone(),
+                key,
+                send,
+                recv,
+            ));
+        }
+    };
+    tokio::select! {
+        () = serve => {}
+        () = shut_out => connection.close(0u32.into(), b"the key was revoked"),
     }
 }
 
 async fn converse(
     core: Arc<Core>,
     connection: Connection,
+    key: Fingerprint,
     mut send: SendStream,
     mut recv: RecvStream,
 ) {
-    let _in_progress = core.conversations.subscribe();
-    let role = Fingerprint::of_peer(&connection).and_then(|key| core.members.get(&key));
-    let answered = match (role, frame::read(&mut recv).await) {
-        (_, Err(error)) => Err(error.into()),
-        (Some(Role::Admin), Ok(Request::Client(request))) => {
-            let user = match core.scope {
-                Scope::Cluster { .. } => "admin",
-                Scope::Embedded { .. } => "you",
-            };
-            requests::answer(&core, user, request, &mut send, recv).await
-        }
-        (Some(Role::Node(name)), Ok(Request::Node(NodeRequest::Join(offer))))
-            if offer.name == *name =>
-        {
-            join(&core, offer, connection, &mut send).await
-        }
-        (Some(Role::Node(_)), Ok(Request::Node(NodeRequest::GetModule(hash)))) => {
-            send_module(&core, hash, &mut send)
-                .await
-                .map_err(Refusal::from)
-        }
-        _ => Err(Refusal::WrongRole),
+    let Ok(request) = frame::read(&mut recv).await else {
+        return;
     };
-    if let Err(refusal) = answered {
-        let _ = frame::write(&mut send, &Reply::Refused(refusal.to_string())).await;
+    let answered = match (request, core.members.get(key)) {
+        (Request::Enrol { secret, name }, _) => core
+            .enrol(key, secret, name)
+            .await
+            .map(Reply::Member)
+            .map(Some),
+        (_, None) => Err(Refusal::Stranger),
+        (
+            Request::Client(request),
+            Some(
+                user @ Member {
+                    role: Role::Admin | Role::User,
+                    ..
+                },
+            ),
+        ) => requests::answer(&core, &user, request, &mut send, recv).await,
+        (
+            Request::Admin(request),
+            Some(Member {
+                role: Role::Admin, ..
+            }),
+        ) => admin::answer(&core, request, &mut send).await.map(Some),
+        (
+            Request::Node(request),
+            Some(Member {
+                role: Role::Node,
+                name,
+                ..
+            }),
+        ) => match request {
+            NodeRequest::Join { offer, holds } => {
+                join(&core, NodeOffer { name, ..offer }, holds, connection)
+                    .await
+                    .map(Some)
+            }
+            NodeRequest::GetBlob { key, hash } => send_blob(&core, &name, key, hash, &mut send)
+                .await
+                .map(|()| None),
+        },
+        (_, Some(member)) => Err(Refusal::WrongRole(member.role)),
+    };
+    let last = answered.unwrap_or_else(|refusal| Some(Reply::Refused(refusal.to_string())));
+    if let Some(last) = last {
+        let _ = frame::write(&mut send, &last).await;
     }
-    let _ = send.finish();
-    let _ = send.stopped().await;
 }
 
 async fn join(
     core: &Arc<Core>,
     offer: NodeOffer,
+    mut holds: Vec<StepKey>,
     connection: Connection,
-    send: &mut SendStream,
-) -> Result<(), Refusal> {
+) -> Result<Reply> {
     let name = offer.name.clone();
-    let node = core.update(|queue| queue.on_node_joined(offer, connection.clone()));
+    core.store.save_offer(offer.clone()).await?;
+    core.update(|queue| {
+        holds.retain(|&key| queue.needs_of(key, &name).is_some());
+        queue.on_node_joined(offer, connection.clone());
+    });
+    tracing::info!("{name} is up");
+    core.roll_call.send_replace(());
     let core = Arc::clone(core);
     tokio::spawn(async move {
         let cause = connection.closed().await;
+        let silent_for = match cause {
+            quinn::ConnectionError::TimedOut => link::IDLE_TIMEOUT,
+            _ => Duration::ZERO,
+        };
         if cause != quinn::ConnectionError::LocallyClosed {
             tracing::warn!("lost contact with {name}: {cause}");
         }
-        core.update(|queue| queue.on_node_lost(node, &connection));
+        let lost_at = Instant::now() + core.settings.node_timeout.saturating_sub(silent_for);
+        core.update(|queue| queue.on_node_away(&name, Some(&connection), lost_at));
     });
-    Ok(frame::write(send, &Reply::Done).await?)
+    Ok(Reply::Joined { keep: holds })
 }
 
-async fn send_module(core: &Core, hash: BlobHash, send: &mut SendStream) -> io::Result<()> {
-    let file = tokio::fs::File::open(core.modules.path(hash)).await?;
-    let size = file.metadata().await?.len();
-    frame::write(send, &Reply::Blob { size }).await?;
-    tokio::io::copy_buf(&mut BufReader::with_capacity(CHUNK_BYTES, file), send).await?;
-    Ok(())
+async fn send_blob(
+    core: &Core,
+    node: &str,
+    key: StepKey,
+    hash: BlobHash,
+    send: &mut SendStream,
+) -> Result {
+    let needs = core.queue.lock().needs_of(key, node);
+    let needs = needs
+        .filter(|needs| needs.includes(hash))
+        .ok_or(Refusal::NotNeeded)?;
+    Ok(core.blobs.send(&needs.owner, hash, send).await?)
 }

@@ -97,6 +97,11 @@ impl Fcfs {
 
     fn try_allocate(&mut self, now: Time, job: JobId, resources: Resources) -> Option<Allocation> {
         let seats = self.place(&resources, Node::free)?;
+        self.occupy(now, job, resources, seats.clone());
+        Some(Allocation { job, seats })
+    }
+
+    fn occupy(&mut self, since: Time, job: JobId, resources: Resources, seats: Vec<(NodeId, u32)>) {
         let mut gpus = Vec::new();
         for &(node, ranks) in &seats {
             let Node { capacity, load, .. } = self.nodes.entry(node).or_default();
@@ -112,12 +117,11 @@ impl Fcfs {
             job,
             Placed {
                 resources,
-                seats: seats.clone(),
+                seats,
                 gpus,
-                since: now,
+                since,
             },
         );
-        Some(Allocation { job, seats })
     }
 
     fn forget(&mut self, job: JobId) {
@@ -132,7 +136,9 @@ impl Fcfs {
             return;
         };
         for ((node, ranks), held) in seats.into_iter().zip(gpus) {
-            let load = &mut self.nodes.entry(node).or_default().load;
+            let Some(Node { load, .. }) = self.nodes.get_mut(&node) else {
+                continue;
+            };
             load.used.gpus -= held;
             load.used.cpus -= ranks * resources.cpus_per_rank;
             load.used.memory.0 -= resources.memory_reserved(ranks).0;
@@ -153,13 +159,21 @@ impl Policy for Fcfs {
 
     fn handle(&mut self, now: Time, event: Event) {
         match event {
-            Event::NodeUp { node, capacity } => {
+            Event::Node {
+                node,
+                capacity,
+                open,
+            } => {
                 let node = self.nodes.entry(node).or_default();
-                (node.capacity, node.up) = (capacity, true);
+                (node.capacity, node.up) = (capacity, open);
             }
-            Event::NodeDown { node } => {
-                self.nodes.entry(node).and_modify(|node| node.up = false);
-            }
+            Event::NodeRemoved { node } => _ = self.nodes.remove(&node),
+            Event::Resumed {
+                job,
+                resources,
+                seats,
+                since,
+            } => self.occupy(since, job, resources, seats),
             Event::Queued { job, resources } => {
                 self.forget(job);
                 self.waiting.insert(job, resources);

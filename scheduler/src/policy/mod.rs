@@ -31,15 +31,23 @@ pub struct Capacity {
 }
 
 /// Something that happened to the cluster.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Event {
-    NodeUp {
+    /// A node is new, or has changed. One that is not open takes no jobs, but those on it stay.
+    Node {
         node: NodeId,
         capacity: Capacity,
+        open: bool,
     },
-    /// The node takes no more jobs. Those on it hold their share until they end.
-    NodeDown {
+    NodeRemoved {
         node: NodeId,
+    },
+    /// The job has held these seats since before the policy began.
+    Resumed {
+        job: JobId,
+        resources: Resources,
+        seats: Vec<(NodeId, u32)>,
+        since: Time,
     },
     /// The job is waiting. A job that is queued again keeps its old place.
     Queued {

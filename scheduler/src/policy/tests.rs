@@ -20,7 +20,8 @@ fn cluster(cpus: &[u32]) -> Fcfs {
         };
         policy.handle(
             Time(0),
-            Event::NodeUp {
+            Event::Node {
+                open: true,
                 node: NodeId(index),
                 capacity,
             },
@@ -116,7 +117,19 @@ fn a_waiting_job_knows_what_it_waits_for_and_until_when() {
 #[test]
 fn a_job_that_needs_a_down_node_lets_others_pass() {
     let mut policy = cluster(&[2, 2]);
-    policy.handle(Time(0), Event::NodeDown { node: NodeId(1) });
+    let (node, cpus) = (NodeId(1), 2);
+    let capacity = Capacity {
+        cpus,
+        ..Capacity::default()
+    };
+    policy.handle(
+        Time(0),
+        Event::Node {
+            node,
+            capacity,
+            open: false,
+        },
+    );
     assert_eq!(policy.admit(&ranks(4)), Ok(()));
     queue(&mut policy, &[ranks(4), ranks(1)]);
     assert_eq!(launch(&mut policy), [2]);
@@ -183,7 +196,14 @@ fn mixed_cluster() -> Fcfs {
         kernels: Kernels::ALL,
     };
     let node = NodeId(1);
-    policy.handle(Time(0), Event::NodeUp { node, capacity });
+    policy.handle(
+        Time(0),
+        Event::Node {
+            node,
+            capacity,
+            open: true,
+        },
+    );
     policy
 }
 

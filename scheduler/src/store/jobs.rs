@@ -1,198 +1,184 @@
-//! Jobs, attempts and steps as rows.
+//! Jobs as rows.
 
-use gangway_wire::job::{Attempt, End, JobId, JobInfo, Progress, Run, StepId, StepInfo};
+use std::sync::Arc;
+
+use gangway_wire::job::JobId;
 use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
-use super::{Store, StoreError};
+use super::json::Json;
+use super::record::State;
+use super::{JobRecord, Store, StoreError};
 
-/// All that is stored about a job.
-#[derive(Clone, Debug)]
-pub(crate) struct JobRecord {
-    pub id: JobId,
-    pub owner: String,
-    pub spec: JobSpec,
-    pub foreground: bool,
-    pub submitted_at: Time,
-    pub progress: Progress,
-}
+/// How many records are in memory at a time when all are gone through.
+const PAGE: u32 = 512;
 
-impl JobRecord {
-    /// The progress of a job for which the policy has no forecast.
-    pub const QUEUED: Progress = Progress::Waiting {
-        reason: String::new(),
-        expected_start: None,
-    };
+type Result<T> = std::result::Result<T, StoreError>;
 
-    pub fn info(&self) -> JobInfo {
-        JobInfo {
-            id: self.id,
-            name: self.spec.name.clone(),
-            owner: self.owner.clone(),
-            resources: self.spec.resources,
-            submitted_at: self.submitted_at,
-            progress: self.progress.clone(),
-        }
-    }
-
-    /// Does in memory what [`Store::end_job`] does on disk.
-    pub fn end(&mut self, end: End) {
-        let mut run = self.progress.run().cloned();
-        for step in run.iter_mut().flat_map(|run| &mut run.steps) {
-            step.end.get_or_insert_with(|| end.clone());
-        }
-        self.progress = Progress::Ended { run, end };
-    }
+pub(crate) enum Added {
+    New(Box<JobRecord>),
+    Before(JobId),
 }
 
 impl Store {
-    pub async fn add_job(
-        &self,
-        owner: String,
-        spec: JobSpec,
-        foreground: bool,
-    ) -> Result<JobRecord, StoreError> {
+    pub async fn add_job(&self, owner: String, nonce: u128, spec: JobSpec) -> Result<Added> {
         self.transact(move |db| {
-            let submitted_at = Time::now();
+            if let Some(id) = by_nonce(db, &owner, nonce)? {
+                return Ok(Added::Before(id));
+            }
+            let (submitted_at, state) = (Time::now(), State::default());
             let id = db
                 .prepare_cached(
-                    "INSERT INTO jobs (owner, spec, foreground, submitted_at) VALUES (?, ?, ?, ?)",
+                    "INSERT INTO jobs (owner, nonce, spec, submitted_at, state) VALUES (?, ?, ?, ?, ?)",
                 )?
-                .insert(params![owner, Json(&spec), foreground, submitted_at.0])?;
-            let (id, progress) = (JobId(id.cast_unsigned()), JobRecord::QUEUED);
-            Ok(JobRecord {
-                id,
+                .insert(params![owner, nonce.to_string(), Json(&spec), submitted_at.0, Json(&state)])?;
+            Ok(Added::New(Box::new(JobRecord {
+                id: JobId(id.cast_unsigned()),
                 owner,
-                spec,
-                foreground,
+                spec: Arc::new(spec),
                 submitted_at,
-                progress,
-            })
+                state,
+            })))
         })
         .await
     }
 
-    pub async fn start_job(&self, job: JobId, run: Run) -> Result<(), StoreError> {
+    pub async fn job_by_nonce(&self, owner: String, nonce: u128) -> Result<Option<JobId>> {
+        self.transact(move |db| by_nonce(db, &owner, nonce)).await
+    }
+
+    pub async fn save_job(&self, record: JobRecord) -> Result<()> {
+        self.transact(move |db| save(db, &record)).await
+    }
+
+    /// Changes the record of a job that has ended, if it is still there.
+    pub async fn amend_job(
+        &self,
+        job: JobId,
+        change: impl FnOnce(&mut State) + Send + 'static,
+    ) -> Result<()> {
         self.transact(move |db| {
-            let (job, attempt) = (job.0.cast_signed(), run.attempt.0);
-            db.prepare_cached("INSERT INTO attempts VALUES (?, ?, ?, ?)")?
-                .execute(params![job, attempt, Json(&run.nodes), run.started_at.0])?;
-            for step in &run.steps {
-                db.prepare_cached("INSERT INTO steps VALUES (?, ?, ?, ?, NULL, NULL)")?
-                    .execute(params![job, attempt, step.id.0, step.started_at.0])?;
-            }
-            Ok(())
+            let ended = "WHERE id = ? AND ended_at IS NOT NULL";
+            let Some(mut record) = select(db, ended, [job.0.cast_signed()])?.pop() else {
+                return Ok(());
+            };
+            change(&mut record.state);
+            save(db, &record)
         })
         .await
     }
 
-    /// Ends a job, and with it any step that still runs.
-    pub async fn end_job(&self, job: JobId, end: End) -> Result<(), StoreError> {
+    pub async fn delete_jobs(&self, jobs: Vec<JobId>) -> Result<()> {
         self.transact(move |db| {
-            for sql in [
-                "UPDATE jobs SET ended_at = ?, ending = ? WHERE id = ? AND ended_at IS NULL",
-                "UPDATE steps SET ended_at = ?, ending = ? WHERE job = ? AND ended_at IS NULL",
-            ] {
-                db.prepare_cached(sql)?.execute(params![
-                    end.at.0,
-                    Json(&end.ending),
-                    job.0.cast_signed()
-                ])?;
-            }
-            Ok(())
+            let mut delete = db.prepare_cached("DELETE FROM jobs WHERE id = ?")?;
+            jobs.iter()
+                .try_for_each(|job| delete.execute([job.0.cast_signed()]).map(drop))
         })
         .await
     }
 
-    pub async fn job(&self, job: JobId) -> Result<Option<JobRecord>, StoreError> {
+    pub async fn job(&self, job: JobId) -> Result<Option<JobRecord>> {
+        self.transact(move |db| Ok(select(db, "WHERE id = ?", [job.0.cast_signed()])?.pop()))
+            .await
+    }
+
+    pub async fn unfinished_jobs(&self) -> Result<Vec<JobRecord>> {
+        self.transact(|db| select(db, "WHERE ended_at IS NULL ORDER BY id", []))
+            .await
+    }
+
+    pub async fn expiring_jobs(&self, owner: String) -> Result<Vec<JobRecord>> {
+        let clause = "INDEXED BY expiring_jobs WHERE owner = ? AND expiring ORDER BY id LIMIT ?";
+        self.transact(move |db| select(db, clause, params![owner, PAGE]))
+            .await
+    }
+
+    /// The next few jobs after `after` that pass `filter`.
+    pub async fn page(&self, filter: &Filter, after: JobId) -> Result<Vec<JobRecord>> {
+        let filter = filter.clone();
         self.transact(move |db| {
-            db.prepare_cached("SELECT * FROM jobs WHERE id = ?")?
-                .query_row([job.0.cast_signed()], |row| read_job(db, row))
-                .optional()
+            let clause = format!("WHERE {} AND id > ?4 ORDER BY id LIMIT ?5", Filter::SQL);
+            let (owner, since, before) = filter.values();
+            select(
+                db,
+                &clause,
+                params![owner, since, before, after.0.cast_signed(), PAGE],
+            )
         })
         .await
     }
 
-    pub async fn unfinished_jobs(&self) -> Result<Vec<JobRecord>, StoreError> {
-        self.transact(|db| {
-            db.prepare("SELECT * FROM jobs WHERE ended_at IS NULL ORDER BY id")?
-                .query_map([], |row| read_job(db, row))?
-                .collect()
+    /// The job after which come the last `count` that pass `filter`.
+    pub async fn before_last(&self, filter: &Filter, count: u32) -> Result<JobId> {
+        let filter = filter.clone();
+        self.transact(move |db| {
+            let sql = format!(
+                "SELECT id FROM jobs WHERE {} ORDER BY id DESC LIMIT 1 OFFSET ?4",
+                Filter::SQL
+            );
+            let (owner, since, before) = filter.values();
+            let id = db.query_row(&sql, params![owner, since, before, count], read_id);
+            Ok(id.optional()?.unwrap_or(JobId(0)))
         })
         .await
     }
 }
 
-fn read_job(db: &Connection, row: &Row) -> rusqlite::Result<JobRecord> {
-    let id: i64 = row.get("id")?;
-    Ok(JobRecord {
-        id: JobId(id.cast_unsigned()),
-        owner: row.get("owner")?,
-        spec: row.get::<_, Json<_>>("spec")?.0,
-        foreground: row.get("foreground")?,
-        submitted_at: Time(row.get("submitted_at")?),
-        progress: match (read_latest_run(db, id)?, read_end(row)?) {
-            (run, Some(end)) => Progress::Ended { run, end },
-            (Some(run), None) => Progress::Running(run),
-            (None, None) => JobRecord::QUEUED,
-        },
-    })
+/// Picks jobs by owner and by when they ended. With no bound on that, it passes those that have not.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Filter {
+    pub owner: Option<String>,
+    pub ended_since: Option<Time>,
+    pub ended_before: Option<Time>,
 }
 
-fn read_latest_run(db: &Connection, job: i64) -> rusqlite::Result<Option<Run>> {
-    let read_step = |row: &Row| {
-        Ok(StepInfo {
-            id: StepId(row.get("step")?),
-            started_at: Time(row.get("started_at")?),
-            end: read_end(row)?,
-        })
-    };
-    let read_run = |row: &Row| {
-        let attempt = Attempt(row.get("attempt")?);
-        let steps = db
-            .prepare_cached("SELECT * FROM steps WHERE job = ? AND attempt = ? ORDER BY step")?
-            .query_map(params![job, attempt.0], read_step)?
-            .collect::<Result<_, _>>()?;
-        Ok(Run {
-            attempt,
-            nodes: row.get::<_, Json<_>>("nodes")?.0,
-            started_at: Time(row.get("started_at")?),
-            steps,
-        })
-    };
-    db.prepare_cached("SELECT * FROM attempts WHERE job = ? ORDER BY attempt DESC LIMIT 1")?
-        .query_row([job], read_run)
+impl Filter {
+    const SQL: &str = "(?1 IS NULL OR owner = ?1) AND (?2 IS NULL OR ended_at >= ?2) \
+                       AND (?3 IS NULL OR ended_at < ?3)";
+
+    fn values(&self) -> (Option<&str>, Option<i64>, Option<i64>) {
+        let millis = |time: Option<Time>| time.map(|time| time.0);
+        (
+            self.owner.as_deref(),
+            millis(self.ended_since),
+            millis(self.ended_before),
+        )
+    }
+}
+
+fn by_nonce(db: &Connection, owner: &str, nonce: u128) -> rusqlite::Result<Option<JobId>> {
+    db.prepare_cached("SELECT id FROM jobs WHERE owner = ? AND nonce = ?")?
+        .query_row(params![owner, nonce.to_string()], read_id)
         .optional()
 }
 
-fn read_end(row: &Row) -> rusqlite::Result<Option<End>> {
-    let at: Option<i64> = row.get("ended_at")?;
-    let ending: Option<Json<_>> = row.get("ending")?;
-    Ok(at.zip(ending).map(|(at, Json(ending))| End {
-        at: Time(at),
-        ending,
-    }))
+fn save(db: &Connection, record: &JobRecord) -> rusqlite::Result<()> {
+    let state = &record.state;
+    db.prepare_cached("UPDATE jobs SET state = ?, ended_at = ?, expiring = ? WHERE id = ?")?
+        .execute(params![
+            Json(state),
+            state.progress.end().map(|end| end.at.0),
+            state.expires_at.is_some() && record.has_unfetched_results(),
+            record.id.0.cast_signed(),
+        ])
+        .map(drop)
 }
 
-/// A column that holds a value as JSON text.
-struct Json<T>(T);
-
-impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self, column: Assign<'_>) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
-            .to_sql(column)
-    }
+fn select(db: &Connection, clause: &str, values: impl Params) -> rusqlite::Result<Vec<JobRecord>> {
+    let read = |row: &Row| {
+        Ok(JobRecord {
+            id: read_id(row)?,
+            owner: row.get("owner")?,
+            spec: Arc::new(row.get::<_, Json<_>>("spec")?.0),
+            submitted_at: Time(row.get("submitted_at")?),
+            state: row.get::<_, Json<_>>("state")?.0,
+        })
+    };
+    let mut query = db.prepare_cached(&format!("SELECT * FROM jobs {clause}"))?;
+    query.query_map(values, read)?.collect()
 }
 
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?)
-            .map(Json)
-            .map_err(FromSqlError::other)
-    }
+fn read_id(row: &Row) -> rusqlite::Result<JobId> {
+    Ok(JobId(row.get::<_, i64>("id")?.cast_unsigned()))
 }

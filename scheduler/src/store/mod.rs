@@ -1,17 +1,22 @@
-//! The record of jobs. A call returns only once its change is on disk.
+//! The record of jobs, members and nodes. A call returns only once its change is on disk.
 //!
 //! One thread owns the database. The calls that arrive while it syncs share the next transaction,
 //! so a burst of submits costs a few syncs rather than one each.
 
+mod cluster;
 mod jobs;
+mod json;
+mod record;
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
-use rusqlite::Connection;
+use rusqlite::{Connection, OpenFlags};
 use tokio::sync::oneshot;
 
-pub(crate) use jobs::JobRecord;
+pub(crate) use self::cluster::Invitation;
+pub(crate) use self::jobs::{Added, Filter};
+pub(crate) use self::record::{Fence, JobRecord, Seating, redact};
 
 /// Each entry takes the schema one version further. SQLite's `user_version` counts those applied.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -55,7 +60,7 @@ impl Store {
     }
 
     fn start(mut db: Connection) -> Result<Self, StoreError> {
-        migrate(&mut db)?;
+        migrate(&mut db, MIGRATIONS)?;
         let (work, queue) = mpsc::channel();
         let thread = std::thread::Builder::new().name("store".into());
         thread
@@ -85,9 +90,16 @@ impl Store {
     }
 }
 
-fn migrate(db: &mut Connection) -> Result<(), StoreError> {
+/// Copies the database at `from` as of one instant, while others may be writing to it.
+pub(crate) fn snapshot(from: &Path, to: &Path) -> Result<(), StoreError> {
+    let db = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    db.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    Ok(())
+}
+
+fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<(), StoreError> {
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let missing = MIGRATIONS
+    let missing = migrations
         .get(version as usize..)
         .ok_or(StoreError::TooNew(version))?;
     for (reached, migration) in (version + 1..).zip(missing) {
@@ -143,6 +155,23 @@ mod tests {
         let sum = store
             .transact(|db| db.query_row("SELECT sum(n) FROM t", [], |row| row.get::<_, i64>(0)));
         assert_eq!(sum.await.unwrap(), 101);
+    }
+
+    #[test]
+    fn each_migration_is_applied_once_and_whole() {
+        let mut db = Connection::open_in_memory().unwrap();
+        let steps = [
+            "CREATE TABLE t (n); INSERT INTO t VALUES (1)",
+            "UPDATE t SET n = n + 10",
+        ];
+        migrate(&mut db, &steps[..1]).unwrap();
+        migrate(&mut db, &[steps[0], "UPDATE t SET n = 0; nonsense"]).unwrap_err();
+        migrate(&mut db, &steps).unwrap();
+        migrate(&mut db, &steps).unwrap();
+        assert_eq!(
+            db.query_row("SELECT n FROM t", [], |row| row.get(0)),
+            Ok(11)
+        );
     }
 
     #[test]

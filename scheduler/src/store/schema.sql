@@ -1,35 +1,40 @@
--- Times are milliseconds since the Unix epoch. Specs, endings and node lists are JSON.
+-- Times are milliseconds since the Unix epoch. Specs, states, offers and invitees are JSON.
 
 CREATE TABLE jobs (
     -- AUTOINCREMENT, so that an id is not used again even after its row is deleted.
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner TEXT NOT NULL,
+    -- Chosen by the client, so that a submit which it repeats finds the job that it made.
+    nonce TEXT NOT NULL,
     spec TEXT NOT NULL,
-    -- Whether the job belongs to a `gangway run`, and so cannot outlive a restart.
-    foreground INTEGER NOT NULL,
     submitted_at INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    -- These two repeat what `state` says, for the indexes.
     ended_at INTEGER,
-    ending TEXT
+    expiring INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (owner, nonce)
 ) STRICT;
 
-CREATE INDEX unfinished_jobs ON jobs (id) WHERE ended_at IS NULL;
+CREATE INDEX jobs_by_end ON jobs (ended_at);
+CREATE INDEX expiring_jobs ON jobs (owner) WHERE expiring;
 
--- The attempts in which a gang started. One that failed to prepare ran nothing, and leaves no row.
-CREATE TABLE attempts (
-    job INTEGER NOT NULL REFERENCES jobs,
-    attempt INTEGER NOT NULL,
-    nodes TEXT NOT NULL,
-    started_at INTEGER NOT NULL,
-    PRIMARY KEY (job, attempt)
+CREATE TABLE members (
+    key TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE steps (
-    job INTEGER NOT NULL,
-    attempt INTEGER NOT NULL,
-    step INTEGER NOT NULL,
-    started_at INTEGER NOT NULL,
-    ended_at INTEGER,
-    ending TEXT,
-    PRIMARY KEY (job, attempt, step),
-    FOREIGN KEY (job, attempt) REFERENCES attempts
+CREATE TABLE invitations (
+    -- The hash of the token's secret.
+    digest TEXT PRIMARY KEY,
+    invitee TEXT NOT NULL,
+    expires_at INTEGER NOT NULL,
+    uses_left INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE nodes (
+    name TEXT PRIMARY KEY,
+    offer TEXT NOT NULL,
+    -- Why it takes no new jobs, if it was drained.
+    drained TEXT
+) STRICT;

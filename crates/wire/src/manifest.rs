@@ -1,0 +1,197 @@
+//! A list of files and directories, which is itself stored and sent as a blob.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::blob::BlobHash;
+use crate::units::Size;
+
+pub const MAX_ENTRIES: usize = 100_000;
+/// The largest manifest, encoded.
+pub const MAX_BYTES: u64 = 32 << 20;
+const MAX_PATH_BYTES: usize = 4096;
+const FORMAT: u8 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Entry {
+    File {
+        hash: BlobHash,
+        size: u64,
+    },
+    /// Needed only for one that holds no entry.
+    Directory,
+}
+
+/// Every path in it is relative, and stays beneath the directory that it is joined to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Manifest(BTreeMap<String, Entry>);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ManifestError {
+    #[error("{0:?} is not a plain relative path")]
+    Path(String),
+    #[error(
+        "there are more than {MAX_ENTRIES} files, or their names take more than 32 MiB; pack them in an archive"
+    )]
+    TooLarge,
+    #[error("the list of files is damaged")]
+    Garbled,
+}
+
+impl Manifest {
+    pub fn insert(&mut self, path: String, entry: Entry) -> Result<(), ManifestError> {
+        let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains('\0');
+        if path.len() > MAX_PATH_BYTES || !path.split('/').all(is_plain) {
+            return Err(ManifestError::Path(path));
+        }
+        if self.0.len() >= MAX_ENTRIES && !self.0.contains_key(&path) {
+            return Err(ManifestError::TooLarge);
+        }
+        self.0.insert(path, entry);
+        Ok(())
+    }
+
+    pub fn remove(&mut self, path: &str) {
+        self.0.remove(path);
+    }
+
+    pub fn get(&self, path: &str) -> Option<Entry> {
+        self.0.get(path).copied()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// In order of path.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Entry)> {
+        self.0.iter().map(|(path, entry)| (path.as_str(), *entry))
+    }
+
+    /// Each file's path, hash and size.
+    pub fn files(&self) -> impl Iterator<Item = (&str, BlobHash, u64)> {
+        self.iter().filter_map(|(path, entry)| match entry {
+            Entry::File { hash, size } => Some((path, hash, size)),
+            Entry::Directory => None,
+        })
+    }
+
+    pub fn size(&self) -> Size {
+        Size(
+            self.files()
+                .map(|(.., size)| size)
+                .fold(0, u64::saturating_add),
+        )
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>, ManifestError> {
+        let bytes = postcard::to_extend(&self.0, vec![FORMAT]).ok();
+        (bytes.filter(|bytes| bytes.len() as u64 <= MAX_BYTES)).ok_or(ManifestError::TooLarge)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, ManifestError> {
+        let [FORMAT, body @ ..] = bytes else {
+            return Err(ManifestError::Garbled);
+        };
+        let (count, mut rest): (usize, _) =
+            postcard::take_from_bytes(body).map_err(|_| ManifestError::Garbled)?;
+        let mut manifest = Self::default();
+        for _ in 0..count {
+            let (path, entry);
+            ((path, entry), rest) =
+                postcard::take_from_bytes(rest).map_err(|_| ManifestError::Garbled)?;
+            manifest.insert(path, entry)?;
+        }
+        Ok(manifest)
+    }
+
+    /// Adds what `node` wrote. A file that would displace another is kept as `NAME.NODE`, and each
+    /// such pair of paths is given back.
+    pub fn absorb(
+        &mut self,
+        other: &Self,
+        node: &str,
+    ) -> Result<Vec<(String, String)>, ManifestError> {
+        let mut renamed = Vec::new();
+        for (path, entry) in other.iter() {
+            let mut place = path.to_owned();
+            while let Some(end) = self.clash(&place, entry) {
+                place.insert_str(end, &format!(".{node}"));
+                // The new name may be one that the node itself used.
+                while other.get(&place).is_some() {
+                    place.push('_');
+                }
+            }
+            if place != path {
+                renamed.push((path.to_owned(), place.clone()));
+            }
+            self.insert(place, entry)?;
+        }
+        Ok(renamed)
+    }
+
+    /// The length of the first part of `path` that something different already occupies.
+    fn clash(&self, path: &str, entry: Entry) -> Option<usize> {
+        let is_file = |end: &usize| matches!(self.get(&path[..*end]), Some(Entry::File { .. }));
+        let inside = format!("{path}/");
+        let holds_others = (self.0.range(inside.clone()..).next())
+            .is_some_and(|(next, _)| next.starts_with(&inside));
+        let taken = self.get(path).is_some_and(|there| there != entry)
+            || holds_others && entry != Entry::Directory;
+        (path.match_indices('/').map(|(end, _)| end).find(is_file)).or(taken.then_some(path.len()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(text: &str) -> Entry {
+        let (hash, size) = (BlobHash::of(text.as_bytes()), text.len() as u64);
+        Entry::File { hash, size }
+    }
+
+    fn of(files: &[(&str, &str)]) -> Manifest {
+        Manifest(
+            files
+                .iter()
+                .map(|(path, text)| (path.to_string(), file(text)))
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn a_path_that_could_leave_its_directory_is_not_decoded() {
+        let good = of(&[("a/b.txt", "x"), ("..c", "y")]);
+        assert_eq!(Manifest::decode(&good.encode().unwrap()), Ok(good));
+        for path in ["/etc/x", "../x", "a/../../x", "a//b", "", "a/."] {
+            let decoded = Manifest::decode(&of(&[(path, "x")]).encode().unwrap());
+            assert_eq!(decoded, Err(ManifestError::Path(path.into())));
+        }
+    }
+
+    #[test]
+    fn no_nodes_copy_is_lost_to_another() {
+        let mut all = of(&[("same", "s"), ("out", "1"), ("f", "file"), ("d/x", "x")]);
+        let theirs = of(&[
+            ("same", "s"),
+            ("out", "2"),
+            ("out.b", "3"),
+            ("f/y", "y"),
+            ("d", "file"),
+        ]);
+        assert_eq!(all.absorb(&theirs, "b").unwrap().len(), 3);
+        let expected = of(&[
+            ("same", "s"),
+            ("out", "1"),
+            ("out.b_", "2"),
+            ("out.b", "3"),
+            ("f", "file"),
+            ("f.b/y", "y"),
+            ("d/x", "x"),
+            ("d.b", "file"),
+        ]);
+        assert_eq!(all, expected);
+    }
+}

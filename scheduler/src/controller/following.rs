@@ -1,0 +1,104 @@
+//! Streams a job's output and news to a client, and the client's input to rank 0.
+
+use gangway_wire::member::Member;
+use gangway_wire::protocol::{InputChunk, Order, Reply, Until};
+use gangway_wire::{frame, link};
+use quinn::SendStream;
+use tokio::sync::watch;
+
+use super::Core;
+use super::refusal::{Refusal, Result};
+use crate::store::JobRecord;
+
+/// Counts among a job's followers for as long as it lasts.
+struct Attendance(watch::Sender<usize>);
+
+impl Attendance {
+    fn new(followers: watch::Sender<usize>) -> Self {
+        followers.send_modify(|count| *count += 1);
+        Self(followers)
+    }
+}
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}
+
+/// Gives the last reply, unless the client has gone.
+pub(super) async fn send_log(
+    core: &Core,
+    user: &Member,
+    record: &JobRecord,
+    mut cursor: u64,
+    until: Until,
+    send: &mut SendStream,
+) -> Result<Option<Reply>> {
+    let id = record.id;
+    let log = core.logs.get(id)?;
+    let (mut news, followers) = {
+        let queue = core.queue.lock();
+        (queue.news(id), queue.followers(id))
+    };
+    let is_attending = until == Until::End && user.name == record.owner;
+    let _attendance = followers.filter(|_| is_attending).map(Attendance::new);
+    let end = match until {
+        Until::Now => log.journal.end(),
+        Until::End => u64::MAX,
+    };
+    news.take_if(|_| until == Until::Now);
+    news.iter_mut().for_each(watch::Receiver::mark_changed);
+    let mut gone = std::pin::pin!(send.stopped());
+    while cursor < end {
+        let changed = async { news.as_mut()?.changed().await.ok() };
+        tokio::select! {
+            biased;
+            _ = &mut gone => return Ok(None),
+            Some(()) = changed => {
+                let job = Some(core.queue.lock()).filter(|queue| !queue.is_starting(id)).and_then(|queue| queue.job(id));
+                if let Some(job) = job {
+                    frame::write(send, &Reply::Job(Box::new(job))).await?;
+                }
+            }
+            entry = log.journal.read(cursor) => {
+                let Some((entry, next)) = entry? else { break };
+                cursor = next;
+                frame::write(send, &Reply::Output { output: entry.output, next }).await?;
+            }
+        }
+    }
+    Ok(Some(match until {
+        Until::Now => Reply::Done,
+        Until::End => Reply::Job(Box::new(core.end_of(id).await?)),
+    }))
+}
+
+pub(super) async fn pass_input(
+    core: &Core,
+    record: &JobRecord,
+    chunk: InputChunk,
+) -> Result<Reply> {
+    let first = record
+        .state
+        .progress
+        .run()
+        .and_then(|run| run.nodes.first());
+    let (key, node) = record.key().zip(first).ok_or(Refusal::NoInput(record.id))?;
+    let Some(connection) = core.queue.lock().roster.line(node).now() else {
+        return Ok(Reply::Again);
+    };
+    let pass = async {
+        frame::read(
+            &mut link::open(&connection, &Order::Input { key, chunk })
+                .await?
+                .1,
+        )
+        .await
+    };
+    match pass.await {
+        Ok(true) => Ok(Reply::Done),
+        Ok(false) => Err(Refusal::NoInput(record.id)),
+        Err(_) => Ok(Reply::Again),
+    }
+}

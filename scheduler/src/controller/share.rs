@@ -1,0 +1,241 @@
+//! Follows one node's share of a gang, over as many connections as it takes, and brings its results in.
+
+use std::io;
+use std::sync::Arc;
+
+use gangway_wire::blob::BlobHash;
+use gangway_wire::gang::PeerCard;
+use gangway_wire::job::{Ending, Usage};
+use gangway_wire::manifest::Manifest;
+use gangway_wire::protocol::{Cue, Order, Report, Share, ShareEnd, StepKey};
+use gangway_wire::units::Time;
+use gangway_wire::{frame, link};
+use quinn::{Connection, RecvStream};
+use tokio::sync::{mpsc, watch};
+
+use super::Core;
+use super::lifecycle::RETRY;
+use super::logs::Log;
+use super::roster::Line;
+
+pub(super) enum News {
+    Ready(Option<PeerCard>),
+    Ended(ShareEnd, Time, Usage),
+    /// With no harvest, the node was lost, or no longer knows of the share.
+    Last(Option<Harvest>),
+}
+
+/// What a share left behind. Every file in it is in the controller's store.
+#[derive(Default)]
+pub(super) struct Harvest {
+    pub results: Manifest,
+    pub notes: Vec<String>,
+    pub unopened: Vec<String>,
+}
+
+pub(super) struct Follower {
+    pub core: Arc<Core>,
+    pub line: Line,
+    pub key: StepKey,
+    /// The node's index in the gang.
+    pub node: u32,
+    pub owner: String,
+    /// Sent until the node has been ready once, since after that the gang knows its card.
+    pub share: Option<Box<Share>>,
+    pub log: Arc<Log>,
+    pub cue: watch::Receiver<Option<Cue>>,
+    pub stop: watch::Receiver<Option<Ending>>,
+    pub tell: mpsc::UnboundedSender<(usize, News)>,
+}
+
+impl Follower {
+    pub async fn follow(mut self) {
+        let mut warned = false;
+        let harvest = loop {
+            let Some(connection) = self.line.connection().await else {
+                break None;
+            };
+            match self.converse(&connection).await {
+                Ok(harvest) => break harvest,
+                Err(_) if connection.close_reason().is_some() => {}
+                // The node keeps what it has until it can be taken.
+                Err(error) => {
+                    if !std::mem::replace(&mut warned, true) {
+                        tracing::error!(
+                            "job {} waits on {}: {error}",
+                            self.key.job,
+                            self.line.name
+                        );
+                    }
+                    tokio::time::sleep(RETRY).await;
+                }
+            }
+        };
+        self.tell(News::Last(harvest));
+    }
+
+    fn tell(&self, news: News) {
+        let _ = self.tell.send((self.node as usize, news));
+    }
+
+    async fn converse(&mut self, connection: &Connection) -> io::Result<Option<Harvest>> {
+        let order = Order::Follow {
+            key: self.key,
+            share: self.share.clone(),
+            from: self.log.cursor_of((self.key.attempt, self.node)).await,
+        };
+        let (mut send, recv) = link::open(connection, &order).await?;
+        let mut cues = self.cue.clone();
+        let give_cues = async {
+            loop {
+                let cue = cues.borrow_and_update().clone();
+                if let Some(cue) = cue {
+                    // If the node no longer listens, its last report says why.
+                    let _ = frame::write(&mut send, &cue).await;
+                }
+                if cues.changed().await.is_err() {
+                    return std::future::pending().await;
+                }
+            }
+        };
+        tokio::select! {
+            harvest = self.listen(connection, recv) => harvest,
+            never = give_cues => never,
+        }
+    }
+
+    async fn listen(
+        &mut self,
+        connection: &Connection,
+        mut reports: RecvStream,
+    ) -> io::Result<Option<Harvest>> {
+        let mut dropped = None;
+        loop {
+            match frame::read(&mut reports).await? {
+                Report::Unknown => return Ok(None),
+                Report::Ready(card) => {
+                    self.share = None;
+                    self.tell(News::Ready(card));
+                }
+                Report::Output { output, next } => {
+                    let kept = match self.core.blobs.check_room(output.bytes.len() as u64) {
+                        Ok(()) => {
+                            self.log
+                                .push((self.key.attempt, self.node), output, next)
+                                .await
+                        }
+                        full => full,
+                    };
+                    if let Err(error) = kept {
+                        dropped = Some(format!("some output was lost: {}", self.give_up(error)?));
+                    }
+                }
+                Report::Ended { end, ago, usage } => {
+                    self.share = None;
+                    self.tell(News::Ended(end, Time::now().before(ago), usage));
+                }
+                Report::Collected {
+                    results,
+                    mut notes,
+                    unopened,
+                } => {
+                    notes.extend(dropped);
+                    let results = match results {
+                        Some(hash) => self.bring_in(connection, hash, &mut notes).await?,
+                        None => Manifest::default(),
+                    };
+                    return Ok(Some(Harvest {
+                        results,
+                        notes,
+                        unopened,
+                    }));
+                }
+            }
+        }
+    }
+
+    /// A job waits for room on the controller's disk, unless it has been cancelled.
+    fn give_up(&self, error: io::Error) -> io::Result<io::Error> {
+        if self.stop.borrow().is_some() {
+            Ok(error)
+        } else {
+            Err(error)
+        }
+    }
+
+    /// Gives the part of the manifest `hash` whose files are now here.
+    async fn bring_in(
+        &self,
+        connection: &Connection,
+        hash: BlobHash,
+        notes: &mut Vec<String>,
+    ) -> io::Result<Manifest> {
+        let listed = match self.pull(connection, hash).await? {
+            Ok(()) => (self.core.blobs.manifest(&self.owner, hash).await)
+                .map_err(|error| error.to_string()),
+            Err(cause) => Err(cause),
+        };
+        let listed = listed.unwrap_or_else(|cause| {
+            notes.push(format!("the results were lost: {cause}"));
+            Manifest::default()
+        });
+        let mut here = listed.clone();
+        for (path, hash, _) in listed.files() {
+            if let Err(cause) = self.pull(connection, hash).await? {
+                notes.push(format!("{path} was lost: {cause}"));
+                here.remove(path);
+            }
+        }
+        Ok(here)
+    }
+
+    /// The inner error is one that another try would not mend.
+    async fn pull(
+        &self,
+        connection: &Connection,
+        hash: BlobHash,
+    ) -> io::Result<Result<(), String>> {
+        if self.core.blobs.of(&self.owner)?.renew(hash) {
+            return Ok(Ok(()));
+        }
+        let order = Order::GetResult {
+            key: self.key,
+            hash,
+        };
+        let (_, mut recv) = link::open(connection, &order).await?;
+        let size = match frame::read::<Result<u64, String>>(&mut recv).await? {
+            Ok(size) => size,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        match self.core.blobs.receive(&self.owner, hash, size, recv).await {
+            Ok(()) => Ok(Ok(())),
+            Err(error) if connection.close_reason().is_some() => Err(error),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(Err(error.to_string())),
+            Err(error) => Ok(Err(self.give_up(error)?.to_string())),
+        }
+    }
+}
+
+/// A node that misses this discards the share when it next joins.
+pub(super) async fn discard(line: &Line, key: StepKey) {
+    if let Some(connection) = line.now() {
+        let _ = link::open(&connection, &Order::Discard(key)).await;
+    }
+}
+
+/// Whether the node confirms that it runs nothing of this share.
+pub(super) async fn is_gone(line: &Line, key: StepKey) -> bool {
+    discard(line, key).await;
+    let Some(connection) = line.now() else {
+        return false;
+    };
+    let ask = async {
+        let order = Order::Follow {
+            key,
+            share: None,
+            from: u64::MAX,
+        };
+        frame::read(&mut link::open(&connection, &order).await?.1).await
+    };
+    matches!(ask.await, Ok(Report::Unknown))
+}

@@ -1,0 +1,163 @@
+//! Takes in a job, once it is sure that the job could run and that all it needs is here.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
+use gangway_wire::blob::BlobHash;
+use gangway_wire::member::Member;
+use gangway_wire::protocol::{Order, Reply};
+use gangway_wire::spec::{JobSpec, Place, Program};
+use gangway_wire::{frame, link};
+use tokio::task::JoinSet;
+
+use super::Core;
+use super::refusal::{Refusal, Result};
+use crate::store::Added;
+
+/// Keeps a reply well inside a frame.
+const MAX_MISSING: usize = 32_768;
+/// NFS may take this long to show a node a file that the client has just made.
+const LOCATE_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) async fn submit(
+    core: &Arc<Core>,
+    user: &Member,
+    nonce: u128,
+    spec: JobSpec,
+) -> Result<Reply> {
+    match check(core, user, &spec).await {
+        Ok(missing) if missing.is_empty() => {}
+        Ok(missing) => return Ok(Reply::Missing(missing)),
+        // What was accepted once stays accepted, whatever has changed since.
+        Err(refusal) => {
+            let earlier = core.store.job_by_nonce(user.name.clone(), nonce).await?;
+            return earlier.map(Reply::Accepted).ok_or(refusal);
+        }
+    }
+    Ok(Reply::Accepted(
+        match core.store.add_job(user.name.clone(), nonce, spec).await? {
+            Added::Before(id) => id,
+            Added::New(record) => {
+                let id = record.id;
+                core.take_in(*record)?;
+                id
+            }
+        },
+    ))
+}
+
+/// Refuses a job that could never run, and otherwise gives the blobs that it still lacks.
+async fn check(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHash>> {
+    spec.validate()?;
+    if matches!(&spec.files.place, Place::Granted(grants) if !grants.is_empty())
+        && !core.is_embedded
+    {
+        return Err(Refusal::HostDirectories);
+    }
+    core.queue.lock().admit(&spec.resources)?;
+    core.blobs.check_room(0)?;
+    for &id in &spec.files.input_from {
+        let source = core.record(id).await?;
+        let cause = match (&source.spec.files.place, &spec.files.place) {
+            _ if source.owner != user.name => "that job is someone else's",
+            (Place::Staged { .. }, Place::Staged { .. }) | (Place::Shared, Place::Shared) => {
+                continue;
+            }
+            (Place::Shared, _) => "its results are in the shared directory; name them with --input",
+            (Place::Staged { .. }, _) => {
+                "its results can be passed only to a job whose files are staged"
+            }
+            (Place::Granted(_), _) => "that job has no working directory",
+        };
+        return Err(Refusal::InputFrom(id, cause));
+    }
+
+    let store = core.blobs.of(&user.name)?;
+    let module = match spec.step.program {
+        Program::Module(hash) => Some(hash),
+        Program::Hpl(_) => None,
+    };
+    let mut named: Vec<_> = module.into_iter().chain(spec.files.inputs()).collect();
+    if let Some(inputs) = spec.files.inputs().filter(|&hash| store.renew(hash)) {
+        let manifest = core.blobs.manifest(&user.name, inputs).await?;
+        named.extend(manifest.files().map(|(_, hash, _)| hash));
+    }
+    // An embedded controller's one client has checked the module itself.
+    let module = module.filter(|_| !core.is_embedded);
+    let look = move || {
+        let mut missing: Vec<_> = named
+            .into_iter()
+            .filter(|&hash| !store.renew(hash))
+            .take(MAX_MISSING)
+            .collect();
+        missing.sort_unstable();
+        missing.dedup();
+        if let Some(hash) = module.filter(|_| missing.is_empty()) {
+            check_module(&store.path(hash))?;
+        }
+        Ok(missing)
+    };
+    tokio::task::spawn_blocking(look)
+        .await
+        .map_err(std::io::Error::from)?
+}
+
+fn check_module(path: &Path) -> Result {
+    let bytes = path.metadata()?.len();
+    if bytes > MAX_MODULE_BYTES {
+        return Err(ModuleError::TooLarge { bytes }.into());
+    }
+    gangway_abi::check_module(&std::fs::read(path)?)?;
+    Ok(())
+}
+
+/// A job works in its submit directory only if every node that it might get can.
+pub(super) async fn locate(core: &Core, user: &Member, dir: &str, marker: &str) -> Reply {
+    let nodes: Vec<_> = (core.queue.lock().roster.iter())
+        .map(|(_, node)| (node.line(), node.offer.shared_root_of(&user.name)))
+        .collect();
+    let covers = |root: &Option<String>| {
+        root.as_ref()
+            .is_some_and(|root| Path::new(dir).starts_with(root))
+    };
+    if let Some((line, _)) = nodes.iter().find(|(_, root)| !covers(root)) {
+        let roots = nodes.iter().any(|(_, root)| root.is_some());
+        return Reply::NotShared(
+            roots.then(|| format!("it is not under a shared_root of {}", line.name)),
+        );
+    }
+    let mut answers = JoinSet::new();
+    for (line, _) in nodes {
+        let Some(connection) = line.now() else {
+            continue;
+        };
+        let (user, dir, marker) = (user.name.clone(), dir.into(), marker.into());
+        let ask = async move {
+            let order = Order::Locate { user, dir, marker };
+            frame::read(&mut link::open(&connection, &order).await?.1).await
+        };
+        answers.spawn(async move {
+            let answer = tokio::time::timeout(LOCATE_TIMEOUT, ask)
+                .await
+                .ok()
+                .and_then(|it| it.ok());
+            let answer: std::result::Result<(), String> =
+                answer.unwrap_or(Err("it did not answer".into()));
+            answer.map_err(|cause| format!("{} cannot use it: {cause}", line.name))
+        });
+    }
+    if answers.is_empty() {
+        return Reply::NotShared(Some("no node is up to confirm that it is shared".into()));
+    }
+    match answers
+        .join_all()
+        .await
+        .into_iter()
+        .find_map(|answer| answer.err())
+    {
+        Some(cause) => Reply::NotShared(Some(cause)),
+        None => Reply::Done,
+    }
+}

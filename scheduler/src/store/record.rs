@@ -1,0 +1,146 @@
+//! All that is stored about a job, and the moves that change it.
+
+use std::sync::Arc;
+
+use gangway_wire::blob::BlobHash;
+use gangway_wire::gang::PeerCard;
+use gangway_wire::job::{
+    Details, End, Ending, JobId, JobInfo, Progress, Results, Run, StepId, Usage,
+};
+use gangway_wire::protocol::StepKey;
+use gangway_wire::spec::JobSpec;
+use gangway_wire::units::Time;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub(crate) struct JobRecord {
+    pub id: JobId,
+    pub owner: String,
+    pub spec: Arc<JobSpec>,
+    pub submitted_at: Time,
+    pub state: State,
+}
+
+/// The part of a record that changes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct State {
+    pub progress: Progress,
+    /// How to take up the gang again, while it runs.
+    pub gang: Option<Seating>,
+    /// The runs after which the job was requeued.
+    pub earlier: Vec<Run>,
+    pub fence: Option<Fence>,
+    pub usage: Usage,
+    pub results: Option<Results>,
+    pub notes: Vec<String>,
+    pub unopened: Vec<String>,
+    /// When the record goes, once its owner has been warned of that.
+    pub expires_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Seating {
+    /// For each of the run's nodes.
+    pub ranks: Vec<u32>,
+    pub cards: Vec<PeerCard>,
+}
+
+/// Nodes that may still be running the last attempt in a shared directory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Fence {
+    pub key: StepKey,
+    pub nodes: Vec<String>,
+    /// The end of that attempt's walltime.
+    pub until: Option<Time>,
+}
+
+impl JobRecord {
+    pub fn info(&self) -> JobInfo {
+        let state = &self.state;
+        JobInfo {
+            id: self.id,
+            name: self.spec.name.clone(),
+            owner: self.owner.clone(),
+            resources: self.spec.resources,
+            submitted_at: self.submitted_at,
+            progress: state.progress.clone(),
+            requeues: state.earlier.len() as u32,
+            usage: state.usage,
+            details: Some(Details {
+                args: self.spec.step.args.clone(),
+                files: self.spec.files.clone(),
+                results: state.results,
+                notes: state.notes.clone(),
+                unopened: state.unopened.clone(),
+                expires_at: state.expires_at.filter(|_| self.has_unfetched_results()),
+            }),
+        }
+    }
+
+    /// Names the step that runs now.
+    pub fn key(&self) -> Option<StepKey> {
+        let Progress::Running(run) = &self.state.progress else {
+            return None;
+        };
+        Some(StepKey {
+            job: self.id,
+            attempt: run.attempt,
+            step: run.steps.last().map_or(StepId(0), |step| step.id),
+        })
+    }
+
+    pub fn has_unfetched_results(&self) -> bool {
+        self.state.results.is_some_and(|results| !results.fetched)
+    }
+
+    /// The manifests of its inputs and results.
+    pub fn manifests(&self) -> impl Iterator<Item = BlobHash> + use<> {
+        let results = self.state.results.map(|results| results.manifest);
+        self.spec.files.inputs().into_iter().chain(results)
+    }
+
+    pub fn end(&mut self, end: End) {
+        let run = self.close_run(&end);
+        self.state.progress = Progress::Ended { run, end };
+    }
+
+    pub fn requeue(&mut self, end: &End) {
+        let run = self.close_run(end);
+        self.state.earlier.extend(run);
+        self.state.progress = Progress::default();
+    }
+
+    fn close_run(&mut self, end: &End) -> Option<Run> {
+        self.state.gang = None;
+        let mut run = self.state.progress.run().cloned()?;
+        for step in &mut run.steps {
+            step.end.get_or_insert_with(|| end.clone());
+        }
+        Some(run)
+    }
+}
+
+/// Takes from `job` what only its owner and admins may know.
+pub(crate) fn redact(job: &mut JobInfo) {
+    job.details = None;
+    let (run, end) = match &mut job.progress {
+        Progress::Waiting { .. } => (None, None),
+        Progress::Running(run) => (Some(run), None),
+        Progress::Ended { run, end } => (run.as_mut(), Some(end)),
+    };
+    let steps = run.into_iter().flat_map(|run| &mut run.steps);
+    for end in steps.filter_map(|step| step.end.as_mut()).chain(end) {
+        match &mut end.ending {
+            Ending::RankFailed {
+                summary, backtrace, ..
+            } => {
+                (*summary, *backtrace) = ("failed".into(), Vec::new());
+            }
+            Ending::NotStarted { reason, .. } | Ending::RunnerBroke { reason, .. } => {
+                *reason = "its owner can see why".into();
+            }
+            _ => {}
+        }
+    }
+}
