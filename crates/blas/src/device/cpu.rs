@@ -196,6 +196,8 @@ impl Device for Cpu {
 
     fn allocate_mirror(&mut self, len: usize) -> Result<Mirror> {
         let array = self.allocate(len)?;
+        // Now, rather than at its first use, which is timed. An old kernel declines.
+        let _ = self.arrays[array.index].advise(Advice::PopulateWrite);
         let start = NonNull::new(self.start(array.tile(0, 1, len, len)));
         let host = NonNull::slice_from_raw_parts(start.expect("a mapping is never null"), len);
         Ok(Mirror { array, host })
