@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
-use gangway_client::Module;
-use gangway_wire::spec::{JobSpec, Program, Resources, StepSpec};
+use gangway_client::{Blobs, Module};
+use gangway_wire::spec::{JobSpec, Mode, Program, Resources, StepSpec};
 
 use crate::directories::DirectoryFlags;
 use crate::resource_flags::ResourceFlags;
+use crate::transfer::{Draft, FileFlags};
 
 pub const AFTER_HELP: &str = "\
 A rank sees its working directory and nothing else: no other files, no network, no variables. \
-Without a cluster that is the current directory; on a cluster it is an empty one on each node.
+Without a cluster that is the current directory; on a cluster it starts with the --input files and those \
+named in the arguments, and what the job writes there comes back.
 
 Exit codes: the first failing rank's own; 124 at the time limit; 134 for a trap; 125 when Gangway \
 ended the job; 2 for a refusal.";
@@ -33,6 +35,8 @@ pub struct JobArgs {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     export: Vec<String>,
     #[command(flatten)]
+    files: FileFlags,
+    #[command(flatten)]
     directories: DirectoryFlags,
     /// A WebAssembly module, and the arguments to pass to it
     #[arg(value_names = ["PROG", "ARGS"], required = true, num_args = 1.., trailing_var_arg = true)]
@@ -41,7 +45,7 @@ pub struct JobArgs {
 
 impl JobArgs {
     /// Reads the program and describes the job, or refuses either.
-    pub fn load(self, venue: Venue) -> anyhow::Result<(JobSpec, Module)> {
+    pub fn load(self, venue: Venue, mode: Mode) -> anyhow::Result<Draft> {
         let path = Path::new(self.command.first().context("name a program to run")?);
         let module = Module::load(path)?;
         let file_name = || {
@@ -52,6 +56,7 @@ impl JobArgs {
         };
         let spec = JobSpec {
             name: self.flags.job_name.clone().unwrap_or_else(file_name),
+            mode,
             resources: self.flags.resources(venue),
             files: self.directories.files(venue)?,
             step: StepSpec {
@@ -60,7 +65,7 @@ impl JobArgs {
                 args: self.command,
             },
         };
-        spec.validate()?;
+        spec.resources.validate()?;
         let Resources { ranks, nodes, .. } = spec.resources;
         let limit =
             (spec.resources).memory_per_rank(nodes.map_or(1, |nodes| ranks.div_ceil(nodes)));
@@ -70,7 +75,9 @@ impl JobArgs {
              raise --mem or --mem-per-cpu",
             module.first_memory()
         );
-        Ok((spec, module))
+        let mut blobs = Blobs::default();
+        blobs.add_module(module);
+        self.files.draft(spec, blobs, venue)
     }
 
     fn variables(&self) -> anyhow::Result<Vec<(String, String)>> {

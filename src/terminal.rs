@@ -40,6 +40,11 @@ pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(format!("{start}gangway: {}\n", lines.join("\n")).as_bytes());
 }
 
+/// For a command that outlasts any outage, as [`gangway_client::Client::persist`] wants.
+pub fn say_outage(loss: &gangway_client::ClientError) {
+    say(format_args!("{loss}; trying to reconnect"));
+}
+
 /// A command's result, on standard output.
 pub fn print(text: &str) -> anyhow::Result<()> {
     write_now(io::stdout(), text.as_bytes()).or_else(unless_reader_left)

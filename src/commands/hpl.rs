@@ -62,6 +62,9 @@ pub struct Args {
     /// Queue the job and print its id; `gangway logs` gives the report
     #[arg(long, conflicts_with = "local")]
     submit: bool,
+    /// With --submit, do not run the job again if it loses a node
+    #[arg(long, requires = "submit")]
+    no_requeue: bool,
     #[command(flatten)]
     flags: ResourceFlags,
     /// The tests to run, in HPL's format [default: one test, chosen to suit the machine]
@@ -82,10 +85,10 @@ fn blas_name(text: &str) -> Result<BlasName, &'static str> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (local, submit) = (args.local, args.submit);
+    let (local, submit, requeue) = (args.local, args.submit, !args.no_requeue);
     let job = args.job()?;
     if submit {
-        let id = job.submit_to(&cluster::connect().await?).await?;
+        let id = job.submit_to(&cluster::connect().await?, requeue).await?;
         if let Destination::File(path) = &job.destination {
             terminal::say(format_args!(
                 "a queued job's report goes to its log, not to {path}; see `gangway logs {id}`"
@@ -96,7 +99,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     if !local && let Some(credentials) = cluster::configured()? {
         let client = Client::connect(&credentials, Patience::Network).await?;
-        return job.run_on(&client).await;
+        return job.run_on(client).await;
     }
     let devices = match job.gpus {
         Gpus::None => Vec::new(),

@@ -12,11 +12,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let jobs = cluster::connect().await?.queue().await?;
+    let client = cluster::connect().await?;
+    let (jobs, expiring) = tokio::try_join!(client.queue(), client.expiring())?;
     if args.json {
         terminal::print_json(&jobs.iter().map(views::json::job).collect())?;
     } else {
         terminal::print(&views::queue(&jobs))?;
     }
+    views::warn_of_expiry(&expiring);
     Ok(ExitCode::SUCCESS)
 }

@@ -4,8 +4,10 @@ use std::process::ExitCode;
 
 use gangway_client::Client;
 use gangway_wire::link::Patience;
+use gangway_wire::spec::Mode;
 
 use crate::job_flags::{self, JobArgs, Venue};
+use crate::transfer::{self, Log, OutputFiles};
 use crate::{cluster, embedded, foreground, terminal};
 
 #[derive(clap::Args)]
@@ -29,18 +31,33 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         Venue::Embedded
     };
-    let (spec, module) = args.job.load(venue)?;
+    let draft = args.job.load(venue, Mode::Foreground)?;
     let (client, _cluster) = match credentials {
         Some(credentials) => (
-            Client::connect(&credentials, Patience::Network).await?,
+            Client::connect(&credentials, Patience::Network)
+                .await?
+                .persist(terminal::say_outage),
             None,
         ),
         None => {
-            let (client, cluster) = embedded::start(&spec.resources, Vec::new()).await?;
+            let (client, cluster) = embedded::start(&draft.spec.resources, Vec::new()).await?;
             (client, Some(cluster))
         }
     };
-    let (job, input) = client.run(&spec, Some(&module)).await?;
-    drop(module);
-    foreground::follow(&client, job, Some(input), terminal::relay).await
+    let (id, spec) = draft.submit(&client, venue).await?;
+    let job = foreground::Job {
+        client: &client,
+        id,
+        venue,
+        reads_input: true,
+    };
+    let mut files = match OutputFiles::create(&client, id, &spec).await {
+        Ok(files) => files,
+        Err(error) => {
+            job.abandon().await?;
+            return Err(error.context(format!("cancelled job {id}")));
+        }
+    };
+    let ended = job.follow(|output| files.deliver(output)).await?;
+    Ok(transfer::conclude(&client, &ended.job, ended.report(), Log::Seen).await)
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use gangway_wire::job::JobId;
 
-use crate::{cluster, views};
+use crate::{cluster, terminal, views};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,6 +13,14 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let job = cluster::connect().await?.wait(args.job).await?;
-    Ok(views::report_end(&job))
+    let client = cluster::connect().await?.persist(terminal::say_outage);
+    let job = client.wait(args.job).await?;
+    let code = views::report_end(&job);
+    if let Some(results) = views::results(&job).filter(|results| !results.fetched) {
+        let (id, amount) = (job.id, views::amount(results.files as usize, results.size));
+        terminal::say(format_args!(
+            "job {id} left {amount}; run `gangway fetch {id}`"
+        ));
+    }
+    Ok(code.into())
 }

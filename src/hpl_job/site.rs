@@ -6,7 +6,7 @@ use anyhow::anyhow;
 use gangway_scheduler::policy::Misfit;
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::native::{DeviceSet, Gpus, Kernel, Kernels};
-use gangway_wire::protocol::{NodeInfo, NodeOffer};
+use gangway_wire::node::{NodeInfo, NodeOffer};
 
 use crate::job_flags::Venue;
 use crate::{machine, views};
@@ -25,6 +25,9 @@ impl Site {
             memory: machine::memory()?.available,
             kernels: Kernels::ALL,
             devices,
+            architecture: std::env::consts::ARCH.into(),
+            features: Vec::new(),
+            shared_root: None,
         };
         Ok(Self {
             venue: Venue::Embedded,
@@ -32,7 +35,7 @@ impl Site {
         })
     }
 
-    /// Nodes that are down count only if no other will do, and then the job waits for them.
+    /// Nodes that are down or drained count only if no other will do, and then the job waits for them.
     pub fn cluster(mut nodes: Vec<NodeInfo>) -> Result<Self, Misfit> {
         let kernel = Kernel::Hpl;
         nodes.retain(|node| node.offer.kernels.contains(kernel));
@@ -42,8 +45,8 @@ impl Site {
                 allowing: 0,
             });
         }
-        if nodes.iter().any(|node| node.up) {
-            nodes.retain(|node| node.up);
+        if nodes.iter().any(NodeInfo::is_open) {
+            nodes.retain(NodeInfo::is_open);
         }
         let machines = nodes.into_iter().map(|node| node.offer).collect();
         Ok(Self {

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use gangway_hpl::Need;
 use gangway_wire::hpl::Tests;
 use gangway_wire::native::{Gpus, Kernel};
-use gangway_wire::protocol::NodeOffer;
+use gangway_wire::node::NodeOffer;
 use gangway_wire::spec::{Memory, Resources};
 use gangway_wire::units::Size;
 

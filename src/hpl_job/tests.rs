@@ -2,7 +2,7 @@ use clap::Parser;
 use gangway_wire::gpu::Api;
 use gangway_wire::hpl::Tests;
 use gangway_wire::native::Kernels;
-use gangway_wire::protocol::NodeOffer;
+use gangway_wire::node::NodeOffer;
 use gangway_wire::spec::Resources;
 use gangway_wire::units::Size;
 
@@ -34,6 +34,9 @@ fn sized(venue: Venue, flags: &str, gpus: Gpus, size: Option<u32>) -> anyhow::Re
         memory: Size(100 * GIB),
         kernels: Kernels::ALL,
         devices: vec![gpu(0), gpu(1)],
+        architecture: "x86_64".into(),
+        features: Vec::new(),
+        shared_root: None,
     };
     let machines = vec![machine; if venue == Embedded { 1 } else { 3 }];
     let job = HplJob {

@@ -1,12 +1,13 @@
-//! Jobs and nodes as `--json` gives them. Scripts rely on these names; docs/jobs.md lists them.
+//! Jobs as `--json` gives them. Scripts rely on these names; docs/jobs.md lists them.
 
-use gangway_wire::gpu::DeviceInfo;
-use gangway_wire::job::{JobInfo, JobState, StepInfo};
-use gangway_wire::protocol::NodeInfo;
+use gangway_wire::job::{Details, JobInfo, JobState, StepInfo};
 use serde_json::{Value, json};
+
+use super::usage;
 
 pub fn job(job: &JobInfo) -> Value {
     let (run, end) = (job.progress.run(), job.progress.end());
+    let details = job.details.as_ref();
     json!({
         "id": job.id,
         "name": job.name,
@@ -25,7 +26,24 @@ pub fn job(job: &JobInfo) -> Value {
         "expected_start": job.progress.expected_start().map(|time| time.to_string()),
         "started_at": run.map(|run| run.started_at.to_string()),
         "ended_at": end.map(|end| end.at.to_string()),
+        "requeues": job.requeues,
+        "cpu_time_s": usage(job).map(|usage| usage.cpu.as_secs_f64()),
+        "peak_memory_bytes": usage(job).map(|usage| usage.peak_memory),
+        "args": details.map(|details| &details.args),
+        "results": details.and_then(results),
+        "notes": details.map(|details| &details.notes),
+        "unopened": details.map(|details| &details.unopened),
     })
+}
+
+fn results(details: &Details) -> Option<Value> {
+    let results = details.results?;
+    Some(json!({
+        "files": results.files,
+        "bytes": results.size,
+        "fetched": results.fetched,
+        "expires_at": details.expires_at.map(|time| time.to_string()),
+    }))
 }
 
 fn step(step: &StepInfo) -> Value {
@@ -36,30 +54,5 @@ fn step(step: &StepInfo) -> Value {
         "exit_code": end.map(|end| end.ending.exit_code()),
         "started_at": step.started_at.to_string(),
         "ended_at": end.map(|end| end.at.to_string()),
-    })
-}
-
-pub fn node(node: &NodeInfo) -> Value {
-    json!({
-        "name": node.offer.name,
-        "state": node.state(),
-        "cpus": node.offer.cpus,
-        "cpus_used": node.cpus_used,
-        "memory_bytes": node.offer.memory,
-        "memory_reserved_bytes": node.memory_reserved,
-        "gpus": node.offer.gpu_count(),
-        "gpus_used": node.gpus_used,
-        "devices": node.offer.devices.iter().map(device).collect::<Value>(),
-        "allow_native": node.offer.kernels.iter().map(|kernel| kernel.to_string()).collect::<Value>(),
-        "jobs": node.jobs,
-    })
-}
-
-fn device(device: &DeviceInfo) -> Value {
-    json!({
-        "id": device.id.to_string(),
-        "name": device.name,
-        "memory_bytes": device.memory,
-        "is_gpu": device.is_gpu,
     })
 }

@@ -1,17 +1,18 @@
-//! Jobs and nodes as people read them. [`json`] is for programs.
+//! Jobs as people read them, in tables and in `reports`. [`json`] is for programs.
 
 pub mod json;
-
-use std::process::ExitCode;
+mod reports;
 
 use gangway_wire::gpu::DeviceInfo;
-use gangway_wire::job::{Ending, JobInfo, exit};
+use gangway_wire::job::{JobInfo, Results, Usage};
 use gangway_wire::native::Gpus;
-use gangway_wire::protocol::NodeInfo;
 use gangway_wire::spec::Memory;
 use gangway_wire::units::{Clock, Time};
 
-use crate::terminal::{self, escape, table};
+pub use self::reports::{
+    amount, brief_list, report_end, say_notes, waiting_notice, warn_of_expiry,
+};
+use crate::terminal::{escape, table};
 
 const NOTHING: &str = "-";
 
@@ -19,6 +20,7 @@ pub fn queue(jobs: &[JobInfo]) -> String {
     let header = [
         "JOB",
         "NAME",
+        "USER",
         "STATE",
         "RANKS",
         "TIME",
@@ -31,6 +33,7 @@ pub fn queue(jobs: &[JobInfo]) -> String {
         [
             job.id.to_string(),
             job.name.clone(),
+            job.owner.clone(),
             job.progress.state().to_string(),
             job.resources.ranks.to_string(),
             or_nothing(elapsed(job)),
@@ -43,21 +46,32 @@ pub fn queue(jobs: &[JobInfo]) -> String {
     table([header.map(String::from)].into_iter().chain(rows))
 }
 
-pub fn nodes(nodes: &[NodeInfo]) -> String {
+pub fn history(jobs: &[JobInfo]) -> String {
     let header = [
-        "NODE", "STATE", "CPUS", "MEMORY", "GPUS", "DEVICES", "NATIVE", "JOBS",
+        "JOB",
+        "NAME",
+        "USER",
+        "STATE",
+        "EXIT",
+        "RANKS",
+        "ELAPSED",
+        "CPU_TIME",
+        "PEAK_MEMORY",
+        "ENDED",
     ];
-    let rows = nodes.iter().map(|node| {
-        let jobs: Vec<_> = node.jobs.iter().map(ToString::to_string).collect();
+    let rows = jobs.iter().map(|job| {
+        let end = job.progress.end();
         [
-            node.offer.name.clone(),
-            node.state().into(),
-            format!("{}/{}", node.cpus_used, node.offer.cpus),
-            format!("{}/{}", node.memory_reserved, node.offer.memory),
-            format!("{}/{}", node.gpus_used, node.offer.gpu_count()),
-            or_nothing((!node.offer.devices.is_empty()).then(|| node.offer.device_set())),
-            node.offer.kernels.to_string(),
-            or_nothing((!jobs.is_empty()).then(|| jobs.join(","))),
+            job.id.to_string(),
+            job.name.clone(),
+            job.owner.clone(),
+            job.progress.state().to_string(),
+            or_nothing(end.map(|end| end.ending.exit_code())),
+            job.resources.ranks.to_string(),
+            or_nothing(elapsed(job)),
+            or_nothing(usage(job).map(cpu_time)),
+            or_nothing(usage(job).map(|usage| usage.peak_memory)),
+            or_nothing(end.map(|end| end.at)),
         ]
     });
     table([header.map(String::from)].into_iter().chain(rows))
@@ -89,9 +103,15 @@ pub fn status(job: &JobInfo) -> String {
         Gpus::PerRank => Some("one for each rank".into()),
         Gpus::Named(devices) => Some(format!("{devices} on each node")),
     };
+    let details = job.details.as_ref();
+    let args = details
+        .map(|details| &details.args)
+        .filter(|args| !args.is_empty());
     let fields = [
         ("job", Some(job.id.to_string())),
         ("name", Some(job.name.clone())),
+        ("user", Some(job.owner.clone())),
+        ("command", args.map(|args| command_line(args))),
         ("state", Some(job.progress.state().to_string())),
         ("reason", job.progress.reason()),
         (
@@ -105,6 +125,15 @@ pub fn status(job: &JobInfo) -> String {
         ("nodes", run.map(|run| run.nodes.join(","))),
         ("time limit", Some(job.resources.walltime.to_string())),
         ("time used", elapsed(job).map(|clock| clock.to_string())),
+        ("CPU time", usage(job).map(cpu_time)),
+        (
+            "peak memory",
+            usage(job).map(|usage| usage.peak_memory.to_string()),
+        ),
+        (
+            "requeues",
+            (job.requeues > 0).then(|| job.requeues.to_string()),
+        ),
         ("submitted", Some(job.submitted_at.to_string())),
         (
             "expected start",
@@ -112,56 +141,58 @@ pub fn status(job: &JobInfo) -> String {
         ),
         ("started", run.map(|run| run.started_at.to_string())),
         ("ended", end.map(|end| end.at.to_string())),
+        (
+            "results",
+            results(job).map(|results| describe_results(job, results)),
+        ),
     ];
     let mut rows: Vec<_> = fields
         .into_iter()
         .filter_map(|(label, value)| Some([label.into(), value?]))
         .collect();
-    for (depth, frame) in end
-        .iter()
-        .flat_map(|end| end.ending.backtrace())
-        .enumerate()
-    {
-        rows.push([
-            if depth == 0 { "backtrace" } else { "" }.into(),
-            frame.clone(),
-        ]);
+    let lists = [
+        ("backtrace", end.map(|end| end.ending.backtrace())),
+        (
+            "could not open",
+            details.map(|details| &details.unopened[..]),
+        ),
+        ("notes", details.map(|details| &details.notes[..])),
+    ];
+    for (label, lines) in lists {
+        let labels = [label].into_iter().chain(std::iter::repeat(""));
+        let lines = labels.zip(lines.unwrap_or_default());
+        rows.extend(lines.map(|(label, line)| [label.into(), line.clone()]));
     }
+    rows.extend(reports::input_hint(job).map(|hint| ["hint".into(), hint.into()]));
     table(rows)
 }
 
-pub fn waiting_notice(job: &JobInfo) -> String {
-    let reason = or_nothing(job.progress.reason());
-    let start = job
-        .progress
-        .expected_start()
-        .map(|time| format!("; it should start by {time}"));
-    format!(
-        "job {} is waiting ({reason}){}",
-        job.id,
-        start.unwrap_or_default()
-    )
+pub fn results(job: &JobInfo) -> Option<Results> {
+    job.details.as_ref()?.results
 }
 
-/// Says why a job ended, unless it ended well, and gives the code to exit with.
-pub fn report_end(job: &JobInfo) -> ExitCode {
-    let Some(ending) = job.progress.end().map(|end| &end.ending) else {
-        return exit::ENDED_BY_GANGWAY.into();
+fn describe_results(job: &JobInfo, results: Results) -> String {
+    let expiry = job.details.as_ref().and_then(|details| details.expires_at);
+    let fate = match (results.fetched, expiry) {
+        (true, _) => "fetched".into(),
+        (false, None) => "not fetched yet".into(),
+        (false, Some(time)) => format!("not fetched yet, and kept until {time}"),
     };
-    if *ending != Ending::Completed {
-        // Indented, so that no line from a guest can pass for one of Gangway's.
-        let cause = ending.to_string().replace('\n', "\n  ");
-        let frames = ending
-            .backtrace()
-            .iter()
-            .map(|frame| format!("\n  {}", escape(frame)));
-        let (id, state) = (job.id, ending.state());
-        terminal::say(format_args!(
-            "job {id} {state}: {cause}{}",
-            frames.collect::<String>()
-        ));
-    }
-    ending.exit_code().into()
+    format!("{}, {fate}", amount(results.files as usize, results.size))
+}
+
+fn command_line(args: &[String]) -> String {
+    shlex::try_join(args.iter().map(String::as_str)).unwrap_or_else(|_| args.join(" "))
+}
+
+/// Known once an attempt has ended.
+fn usage(job: &JobInfo) -> Option<Usage> {
+    let has_run = job.progress.end().is_some() && job.progress.run().is_some();
+    (has_run || job.usage != Usage::default()).then_some(job.usage)
+}
+
+fn cpu_time(usage: Usage) -> String {
+    format!("{}.{:03}", Clock(usage.cpu), usage.cpu.subsec_millis())
 }
 
 fn elapsed(job: &JobInfo) -> Option<Clock> {

@@ -1,162 +1,173 @@
-//! A connection to a controller, with a method for each request.
+//! A connection to a controller, which is made again when it is lost.
 
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_wire::cluster::Credentials;
-use gangway_wire::job::{JobId, JobInfo};
-use gangway_wire::link::Patience;
-use gangway_wire::protocol::{ClientRequest, NodeInfo, Output, Reply, Request};
-use gangway_wire::spec::JobSpec;
+use gangway_wire::link::{LinkError, Patience};
+use gangway_wire::protocol::{Reply, Request};
 use gangway_wire::{frame, link};
-use quinn::{Connection, RecvStream, SendStream};
+use quinn::{Connection, ConnectionError, RecvStream, SendStream};
+use tokio::sync::Mutex;
+use tokio::time::{sleep, timeout};
 
-use crate::{Attached, ClientError, Input, Module};
+use crate::{ClientError, Result};
 
-type Result<T> = std::result::Result<T, ClientError>;
+/// How long a client that does not [persist](Client::persist) tries to get its connection back.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(30);
+const REDIAL_PAUSE: Duration = Duration::from_millis(200);
 
 /// Clones share the connection, and their requests do not wait for each other.
 #[derive(Clone)]
 pub struct Client {
-    connection: Connection,
+    line: Arc<Line>,
+    /// If there is someone to tell of each outage, there is no giving up.
+    on_outage: Option<fn(&ClientError)>,
+}
+
+struct Line {
+    credentials: Credentials,
+    patience: Patience,
+    /// Held while dialling, so that one outage is mended, and announced, once.
+    connection: Mutex<Connection>,
 }
 
 impl Client {
+    /// Tries once.
     pub async fn connect(credentials: &Credentials, patience: Patience) -> Result<Self> {
-        let address = credentials.address;
         let connection = link::dial(credentials, patience).await;
+        let line = Line {
+            connection: Mutex::new(connection.map_err(|cause| unreachable(credentials, cause))?),
+            credentials: credentials.clone(),
+            patience,
+        };
         Ok(Self {
-            connection: connection.map_err(|cause| ClientError::Unreachable { address, cause })?,
+            line: Arc::new(line),
+            on_outage: None,
         })
     }
 
-    /// Queues a job, which runs `module` or else a kernel. It is on the controller's disk when this returns.
-    pub async fn submit(&self, spec: &JobSpec, module: Option<&Module>) -> Result<JobId> {
-        Ok(self.enqueue(ClientRequest::Submit, spec, module).await?.0)
+    /// Makes this client try for ever after a loss, and tell `on_outage` when it starts to.
+    pub fn persist(self, on_outage: fn(&ClientError)) -> Self {
+        let on_outage = Some(on_outage);
+        Self { on_outage, ..self }
     }
 
-    /// Queues a job that is cancelled if the [`Attached`] is dropped, or this process dies.
-    pub async fn run(&self, spec: &JobSpec, module: Option<&Module>) -> Result<(Attached, Input)> {
-        let (id, send, replies) = self.enqueue(ClientRequest::Run, spec, module).await?;
-        Ok((Attached { id, replies }, Input(send)))
+    /// Gives the first reply. The request is not repeated after a loss.
+    pub async fn request(&self, request: Request) -> Result<Reply> {
+        self.requests(request).await?.next().await
     }
 
-    /// The jobs that wait or run, oldest first.
-    pub async fn queue(&self) -> Result<Vec<JobInfo>> {
-        let (_, mut replies) = self.ask(ClientRequest::Queue).await?;
-        let mut jobs = Vec::new();
+    /// Like [`Client::request`], for one that has several replies.
+    pub async fn requests(&self, request: Request) -> Result<Replies> {
+        Ok(self.converse(request).await?.1)
+    }
+
+    pub(crate) async fn converse(&self, request: Request) -> Result<(SendStream, Replies)> {
+        let connection = self.line.connection.lock().await.clone();
+        match link::open(&connection, &request).await {
+            Ok((send, recv)) => Ok((send, Replies { recv, connection })),
+            Err(error) => Err(explain(&connection, error).await),
+        }
+    }
+
+    /// Holds a conversation again after each loss, until it comes to its end.
+    pub(crate) async fn repeat<T, F>(&self, conversation: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
         loop {
-            match replies.next().await? {
-                Reply::Job(job) => jobs.push(*job),
-                Reply::Done => return Ok(jobs),
-                _ => return Err(ClientError::out_of_turn()),
+            match conversation().await {
+                Err(error) => self.recover(error).await?,
+                done => return done,
             }
         }
     }
 
-    pub async fn status(&self, job: JobId) -> Result<JobInfo> {
-        self.ask_about_job(ClientRequest::Status(job)).await
-    }
-
-    /// Returns once the job has ended.
-    pub async fn wait(&self, job: JobId) -> Result<JobInfo> {
-        self.ask_about_job(ClientRequest::Wait(job)).await
-    }
-
-    /// Returns once the job is gone from its nodes, and its end is on disk.
-    pub async fn cancel(&self, job: JobId) -> Result<JobInfo> {
-        self.ask_about_job(ClientRequest::Cancel(job)).await
-    }
-
-    /// What the job has written so far.
-    pub async fn logs(&self, job: JobId) -> Result<Logs> {
-        Ok(Logs(self.ask(ClientRequest::Logs(job)).await?.1))
-    }
-
-    pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
-        match self.ask(ClientRequest::Nodes).await?.1.next().await? {
-            Reply::Nodes(nodes) => Ok(nodes),
-            _ => Err(ClientError::out_of_turn()),
+    /// Succeeds if `error` was a loss, and there is a connection again.
+    pub(crate) async fn recover(&self, error: ClientError) -> Result<()> {
+        if !matches!(error, ClientError::Lost(_)) || self.line.patience == Patience::SameProcess {
+            return Err(error);
         }
-    }
-
-    /// Sends the module only if the controller wants the job and lacks it.
-    async fn enqueue(
-        &self,
-        request: fn(JobSpec) -> ClientRequest,
-        spec: &JobSpec,
-        mut module: Option<&Module>,
-    ) -> Result<(JobId, SendStream, Replies)> {
-        loop {
-            let (send, mut replies) = self.ask(request(spec.clone())).await?;
-            match (replies.next().await?, module.take()) {
-                (Reply::Accepted(id), _) => return Ok((id, send, replies)),
-                (Reply::NeedModule, Some(module)) => self.upload(module).await?,
-                _ => return Err(ClientError::out_of_turn()),
+        let mut connection = self.line.connection.lock().await;
+        if connection.close_reason().is_none() {
+            return Ok(());
+        }
+        *connection = match self.on_outage {
+            Some(announce) => {
+                announce(&error);
+                self.line.redial().await?
             }
-        }
-    }
-
-    async fn upload(&self, module: &Module) -> Result<()> {
-        let (hash, size) = (module.hash(), module.bytes.len() as u64);
-        let (mut send, mut replies) = self.ask(ClientRequest::PutModule { hash, size }).await?;
-        // If the controller stops listening, its reply says why.
-        let _ = send.write_all(&module.bytes).await;
-        match replies.next().await? {
-            Reply::Done => Ok(()),
-            _ => Err(ClientError::out_of_turn()),
-        }
-    }
-
-    async fn ask_about_job(&self, request: ClientRequest) -> Result<JobInfo> {
-        match self.ask(request).await?.1.next().await? {
-            Reply::Job(job) => Ok(*job),
-            _ => Err(ClientError::out_of_turn()),
-        }
-    }
-
-    async fn ask(&self, request: ClientRequest) -> Result<(SendStream, Replies)> {
-        let opened = link::open(&self.connection, &Request::Client(request)).await;
-        let (send, recv) = opened.map_err(|error| lost(&self.connection, error))?;
-        Ok((
-            send,
-            Replies {
-                recv,
-                connection: self.connection.clone(),
-            },
-        ))
+            None => timeout(GIVE_UP_AFTER, self.line.redial())
+                .await
+                .map_err(|_| {
+                    error.meaning(&format!("gave up after {} s", GIVE_UP_AFTER.as_secs()))
+                })??,
+        };
+        Ok(())
     }
 }
 
+impl Line {
+    async fn redial(&self) -> Result<Connection> {
+        loop {
+            match link::dial(&self.credentials, self.patience).await {
+                Ok(connection) => return Ok(connection),
+                // Waiting mends neither.
+                Err(cause @ (LinkError::WrongKey | LinkError::Version { .. })) => {
+                    let now = unreachable(&self.credentials, cause);
+                    return Err(ClientError::Lost(now.to_string()));
+                }
+                Err(_) => sleep(REDIAL_PAUSE).await,
+            }
+        }
+    }
+}
+
+fn unreachable(credentials: &Credentials, cause: LinkError) -> ClientError {
+    let address = credentials.address.clone();
+    ClientError::Unreachable { address, cause }
+}
+
 /// The controller's side of one conversation.
-pub(crate) struct Replies {
+pub struct Replies {
     recv: RecvStream,
     connection: Connection,
 }
 
 impl Replies {
+    /// A refusal is an error. Not cancel-safe.
     pub async fn next(&mut self) -> Result<Reply> {
         match frame::read(&mut self.recv).await {
             Ok(Reply::Refused(reason)) => Err(ClientError::Refused(reason)),
             Ok(reply) => Ok(reply),
-            Err(error) => Err(lost(&self.connection, error)),
+            Err(error) => Err(explain(&self.connection, error).await),
+        }
+    }
+
+    /// Fills `bytes` from those that follow a `Blob`.
+    pub(crate) async fn read(&mut self, bytes: &mut [u8]) -> Result<()> {
+        match self.recv.read_exact(bytes).await {
+            Ok(()) => Ok(()),
+            Err(error) => Err(explain(&self.connection, io::Error::other(error)).await),
         }
     }
 }
 
-/// A stream only says that its connection was lost. The connection knows why.
-fn lost(connection: &Connection, error: io::Error) -> ClientError {
-    ClientError::Lost(connection.close_reason().map_or(error, io::Error::from))
-}
-
-/// A job's log, on its way from the controller.
-pub struct Logs(Replies);
-
-impl Logs {
-    pub async fn next(&mut self) -> Result<Option<Output>> {
-        match self.0.next().await? {
-            Reply::Output(output) => Ok(Some(output)),
-            Reply::Done => Ok(None),
-            _ => Err(ClientError::out_of_turn()),
+/// A stream only says that it broke. The connection knows why.
+async fn explain(connection: &Connection, error: io::Error) -> ClientError {
+    if error.kind() == io::ErrorKind::InvalidData {
+        return ClientError::Garbled(error.to_string());
+    }
+    // A controller that is stopping may end its streams before its connections.
+    match timeout(2 * link::IDLE_TIMEOUT, connection.closed()).await {
+        Ok(ConnectionError::ApplicationClosed(close)) if close.reason.ends_with(b"revoked") => {
+            ClientError::Refused("this key was revoked; ask an admin for a token".into())
         }
+        Ok(ConnectionError::ApplicationClosed(_)) => ClientError::Lost("it stopped".into()),
+        Ok(ConnectionError::Reset) => ClientError::Lost("it was restarted".into()),
+        Ok(cause) => ClientError::Lost(cause.to_string()),
+        Err(_) => ClientError::Garbled(format!("it broke off ({error}); see its log")),
     }
 }

@@ -1,23 +1,21 @@
 //! Decides which of this machine's directories a job may see.
 
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+mod secrets;
+
+use std::path::{Component, Path};
 
 use anyhow::{Context, ensure};
-use gangway_wire::blob::BlobHash;
-use gangway_wire::spec::{DirGrant, Files};
+use gangway_wire::spec::{DirGrant, Files, Place};
+use gangway_wire::units::Time;
 
+pub use self::secrets::{Secrets, is_key_file, note_keys_in};
 use crate::job_flags::Venue;
-use crate::{cluster, embedded, terminal};
-
-/// In the cache, a link to each directory in which `up` has put keys.
-const KEY_DIRECTORIES: &str = "clusters";
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct DirectoryFlags {
     /// Give the ranks no working directory
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["input", "input_from"])]
     no_files: bool,
     /// Also let the ranks read and write this directory, under its own path or as GUEST
     #[arg(long, value_name = "PATH[::GUEST]")]
@@ -28,6 +26,7 @@ pub struct DirectoryFlags {
 }
 
 impl DirectoryFlags {
+    /// A staged directory is still empty, and may yet turn out to be shared.
     pub fn files(&self, venue: Venue) -> anyhow::Result<Files> {
         let here = std::env::current_dir().context("cannot find the current directory")?;
         let submit_dir = utf8(&here)?;
@@ -55,7 +54,7 @@ impl DirectoryFlags {
 
         let named = grants.iter().any(|grant| grant.guest == submit_dir);
         if venue == Venue::Embedded && !self.no_files && !named {
-            match secret_in(&here) {
+            match Secrets::within(&here).worst() {
                 Some(secret) => terminal::say(format_args!(
                     "the job gets no working directory, because {submit_dir} holds {secret}; \
                      run it from another directory, or grant this one with `--dir .`"
@@ -70,11 +69,15 @@ impl DirectoryFlags {
                 ),
             }
         }
-        let scratch = venue == Venue::Cluster && !self.no_files;
+        let place = match venue {
+            Venue::Cluster if !self.no_files && grants.is_empty() => Place::Staged { inputs: None },
+            _ => Place::Granted(grants),
+        };
         Ok(Files {
             submit_dir,
-            scratch,
-            grants,
+            place,
+            sealed_at: Time::now(),
+            ..Files::default()
         })
     }
 }
@@ -117,57 +120,4 @@ fn utf8(path: &Path) -> anyhow::Result<String> {
             path.display()
         )
     })
-}
-
-/// Names what a guest could steal, or use to leave its sandbox, if it were given `dir`.
-fn secret_in(dir: &Path) -> Option<&'static str> {
-    let real = |path: &Path| path.canonicalize().ok();
-    let is_inside = |path: PathBuf| real(&path).is_some_and(|path| path.starts_with(dir));
-    let cache = embedded::cache_root();
-    let noted = cache
-        .iter()
-        .flat_map(|cache| fs::read_dir(cache.join(KEY_DIRECTORIES)));
-    let noted = noted.flatten().flatten().map(|link| link.path());
-    let mut keys = noted
-        .chain(cluster::configured_file())
-        .chain([dir.join("controller.key")]);
-
-    if dirs::home_dir().is_some_and(is_inside) {
-        Some("your home directory")
-    } else if keys.any(is_inside) {
-        Some("a cluster's keys")
-    } else if cache.as_deref().is_some_and(|cache| overlaps(cache, dir)) {
-        Some("Gangway's cache of compiled code")
-    } else {
-        None
-    }
-}
-
-/// Whether either directory holds the other. `cache` need not exist yet.
-fn overlaps(cache: &Path, dir: &Path) -> bool {
-    let cache = dir.join(cache);
-    let resolved = cache.ancestors().find_map(|existing| {
-        Some(
-            existing
-                .canonicalize()
-                .ok()?
-                .join(cache.strip_prefix(existing).ok()?),
-        )
-    });
-    resolved.is_some_and(|cache| cache.starts_with(dir) || dir.starts_with(&cache))
-}
-
-/// Lets later runs know that `dir` holds keys, as far as the cache can be written.
-pub fn note_keys_in(dir: &Path) {
-    let Some(notes) = embedded::cache_root().map(|cache| cache.join(KEY_DIRECTORIES)) else {
-        return;
-    };
-    let _ = fs::create_dir_all(&notes);
-    for link in fs::read_dir(&notes).into_iter().flatten().flatten() {
-        if link.path().try_exists().is_ok_and(|exists| !exists) {
-            let _ = fs::remove_file(link.path());
-        }
-    }
-    let name = BlobHash::of(dir.as_os_str().as_bytes()).to_string();
-    let _ = std::os::unix::fs::symlink(dir, notes.join(name));
 }

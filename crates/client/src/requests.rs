@@ -1,0 +1,126 @@
+//! A user's simple requests. Each is made again after a lost connection.
+
+use std::time::Duration;
+
+use gangway_wire::job::{JobId, JobInfo};
+use gangway_wire::member::Member;
+use gangway_wire::node::NodeInfo;
+use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request};
+use gangway_wire::units::Time;
+
+use crate::{Client, ClientError, Result};
+
+const INPUT_PAUSE: Duration = Duration::from_millis(200);
+
+impl Client {
+    pub async fn who_am_i(&self) -> Result<Member> {
+        match self.ask(ClientRequest::WhoAmI).await? {
+            Reply::Member(member) => Ok(member),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
+        match self.ask(ClientRequest::Nodes).await? {
+            Reply::Nodes(nodes) => Ok(nodes),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
+    /// Why the nodes cannot work in `dir`, which holds a file named `marker`. `None` if they can.
+    pub async fn why_not_shared(&self, dir: String, marker: String) -> Result<Option<String>> {
+        match self.ask(ClientRequest::Locate { dir, marker }).await? {
+            Reply::Done => Ok(None),
+            Reply::NotShared(cause) => Ok(cause.or(Some("no node has a shared_root".into()))),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
+    /// The jobs that wait or run, oldest first.
+    pub async fn queue(&self) -> Result<Vec<JobInfo>> {
+        self.list_jobs(ClientRequest::Queue).await
+    }
+
+    /// The last `limit` jobs that ended and match, oldest first.
+    pub async fn history(
+        &self,
+        owner: Option<String>,
+        since: Option<Time>,
+        limit: u32,
+    ) -> Result<Vec<JobInfo>> {
+        self.list_jobs(ClientRequest::History {
+            owner,
+            since,
+            limit,
+        })
+        .await
+    }
+
+    /// The caller's jobs whose results will soon be deleted, and were never fetched.
+    pub async fn expiring(&self) -> Result<Vec<JobInfo>> {
+        self.list_jobs(ClientRequest::Expiring).await
+    }
+
+    pub async fn status(&self, job: JobId) -> Result<JobInfo> {
+        self.ask_about_job(ClientRequest::Status(job)).await
+    }
+
+    /// Returns once the job has ended.
+    pub async fn wait(&self, job: JobId) -> Result<JobInfo> {
+        self.ask_about_job(ClientRequest::Wait(job)).await
+    }
+
+    /// Returns once the job is gone from its nodes, and its end is on disk.
+    pub async fn cancel(&self, job: JobId) -> Result<JobInfo> {
+        let cancelled = self.ask_about_job(ClientRequest::Cancel(job)).await;
+        cancelled.map_err(|error| {
+            error.meaning(&format!(
+                "job {job} may or may not be cancelled, so cancel it again"
+            ))
+        })
+    }
+
+    /// Notes that the job's results are with their owner.
+    pub async fn note_fetched(&self, job: JobId) -> Result<()> {
+        self.ask(ClientRequest::Fetched(job)).await.map(drop)
+    }
+
+    /// Waits while rank 0 is behind or out of reach. Refused once it takes no more.
+    pub async fn pass_input(&self, job: JobId, chunk: InputChunk) -> Result<()> {
+        let request = ClientRequest::Input { job, chunk };
+        loop {
+            match self.ask(request.clone()).await? {
+                Reply::Done => return Ok(()),
+                Reply::Again => tokio::time::sleep(INPUT_PAUSE).await,
+                _ => return Err(ClientError::out_of_turn()),
+            }
+        }
+    }
+
+    pub(crate) async fn ask(&self, request: ClientRequest) -> Result<Reply> {
+        self.repeat(|| self.request(Request::Client(request.clone())))
+            .await
+    }
+
+    async fn ask_about_job(&self, request: ClientRequest) -> Result<JobInfo> {
+        match self.ask(request).await? {
+            Reply::Job(job) => Ok(*job),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
+    async fn list_jobs(&self, request: ClientRequest) -> Result<Vec<JobInfo>> {
+        let list = || async {
+            let mut replies = self.requests(Request::Client(request.clone())).await?;
+            let mut jobs = Vec::new();
+            loop {
+                match replies.next().await? {
+                    Reply::Job(job) => jobs.push(*job),
+                    Reply::Done => return Ok(jobs),
+                    _ => return Err(ClientError::out_of_turn()),
+                }
+            }
+        };
+        self.repeat(list).await
+    }
+}

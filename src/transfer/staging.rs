@@ -1,0 +1,142 @@
+//! The flags for a job's files, and whether its directory is shared with the nodes or staged.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::builder::NonEmptyStringValueParser;
+use gangway_client::{Blobs, Client, ClientError};
+use gangway_wire::job::JobId;
+use gangway_wire::spec::{Files, JobSpec, Place};
+
+use super::inputs::{self, Inputs};
+use super::progress::Bar;
+use crate::job_flags::Venue;
+use crate::terminal::{self, escape};
+
+/// What an error means if it comes before the submit itself.
+pub const NOT_QUEUED: &str = "the job was not queued";
+
+#[derive(clap::Args)]
+pub struct FileFlags {
+    /// Stage this file or directory, which lies under the current one; may be repeated
+    #[arg(long, value_name = "PATH")]
+    input: Vec<PathBuf>,
+    /// Wait for these jobs, and start with their results in the working directory
+    #[arg(long, value_name = "JOB", value_delimiter = ',')]
+    input_from: Vec<JobId>,
+    /// Write the output to this file; %j is the job's id, %x its name, %u its owner
+    #[arg(short, long, value_name = "PATTERN", overrides_with = "output", value_parser = NonEmptyStringValueParser::new())]
+    output: Option<String>,
+    /// Write standard error to this file [default: with the output]
+    #[arg(short, long, value_name = "PATTERN", overrides_with = "error", value_parser = NonEmptyStringValueParser::new())]
+    error: Option<String>,
+}
+
+/// A job that has been checked as far as it can be without a controller.
+pub struct Draft {
+    pub spec: JobSpec,
+    blobs: Blobs,
+    /// What `--input` names, relative to the submit directory.
+    named: Vec<PathBuf>,
+}
+
+impl FileFlags {
+    pub fn draft(self, mut spec: JobSpec, blobs: Blobs, venue: Venue) -> anyhow::Result<Draft> {
+        ensure!(
+            venue == Venue::Cluster || self.input_from.is_empty(),
+            "--input-from needs a cluster; without one, a job's results are in the directory where it ran"
+        );
+        let files = &mut spec.files;
+        (files.input_from, files.stdout, files.stderr) = (self.input_from, self.output, self.error);
+        spec.validate()?;
+        let dir = Path::new(&spec.files.submit_dir);
+        let find = |path: &PathBuf| {
+            inputs::find(dir, path).with_context(|| format!("--input {}", path.display()))
+        };
+        let named = self.input.iter().map(find).collect::<anyhow::Result<_>>()?;
+        Ok(Draft { spec, blobs, named })
+    }
+}
+
+impl Draft {
+    /// Also gives the job as it was sent.
+    pub async fn submit(self, client: &Client, venue: Venue) -> anyhow::Result<(JobId, JobSpec)> {
+        let Self {
+            mut spec,
+            mut blobs,
+            named,
+        } = self;
+        if matches!(spec.files.place, Place::Staged { .. }) {
+            spec.files.place = if is_shared(client, &spec.files).await.context(NOT_QUEUED)? {
+                Place::Shared
+            } else {
+                let mut inputs = Inputs::under(Path::new(&spec.files.submit_dir), &mut blobs);
+                for path in &named {
+                    inputs.add_named(path)?;
+                }
+                for argument in spec.step.args.iter().skip(1) {
+                    inputs.add_argument(argument)?;
+                }
+                Place::Staged {
+                    inputs: inputs.seal()?,
+                }
+            };
+        }
+        let id = match venue {
+            Venue::Embedded => client.submit(&spec, blobs, &()).await,
+            Venue::Cluster => {
+                Bar::during("sending", async |bar| {
+                    client.submit(&spec, blobs, bar).await
+                })
+                .await
+            }
+        };
+        Ok((id?, spec))
+    }
+}
+
+async fn is_shared(client: &Client, files: &Files) -> Result<bool, ClientError> {
+    if !(client.nodes().await?.iter()).any(|node| node.offer.shared_root.is_some()) {
+        return Ok(false);
+    }
+    let cause = match staged_source(client, files).await? {
+        Some(source) => Some(format!("the results of job {source} are staged")),
+        None => why_not_shared(client, &files.submit_dir).await?,
+    };
+    if let Some(cause) = &cause {
+        let (dir, cause) = (escape(&files.submit_dir), escape(cause));
+        terminal::say(format_args!(
+            "the job's files are staged, rather than shared from {dir}: {cause}"
+        ));
+    }
+    Ok(cause.is_none())
+}
+
+/// The controller refuses a mixture, so the first source speaks for all.
+async fn staged_source(client: &Client, files: &Files) -> Result<Option<JobId>, ClientError> {
+    let Some(&source) = files.input_from.first() else {
+        return Ok(None);
+    };
+    let place = client
+        .status(source)
+        .await?
+        .details
+        .map(|details| details.files.place);
+    Ok(matches!(place, Some(Place::Staged { .. })).then_some(source))
+}
+
+/// A node may have a directory of the same name that is not this one, so it must find a new file there.
+async fn why_not_shared(client: &Client, dir: &str) -> Result<Option<String>, ClientError> {
+    let marker = match tempfile::Builder::new()
+        .prefix(".gangway-")
+        .rand_bytes(16)
+        .tempfile_in(dir)
+    {
+        Ok(marker) => marker,
+        Err(error) => return Ok(Some(format!("you cannot write there ({})", error.kind()))),
+    };
+    let name = marker.path().file_name().unwrap_or_default();
+    client
+        .why_not_shared(dir.into(), name.to_string_lossy().into())
+        .await
+}
