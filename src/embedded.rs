@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use gangway_client::Client;
-use gangway_scheduler::controller::Scope;
+use gangway_scheduler::controller::{Scope, Settings};
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::identity::Identity;
 use gangway_wire::link::Patience;
-use gangway_wire::native::{Gpus, Kernels};
+use gangway_wire::native::Gpus;
 use gangway_wire::spec::{MAX_RANKS_PER_NODE, Resources};
 use rustix::fs::Access;
 use tempfile::TempDir;
 
-use crate::local_cluster::{self, Blueprint, LocalCluster, MAX_NODES};
+use crate::local_cluster::{self, ControllerPlan, LocalCluster, MAX_NODES};
+use crate::node_plan::NodePlan;
 use crate::{machine, terminal};
 
 /// Keeps the cluster going.
@@ -55,28 +56,28 @@ pub async fn start(
             (dir.path().into(), Some(dir))
         }
     };
-    let cluster = LocalCluster::start(Blueprint {
+    let devices = match resources.gpus {
+        // There is no other job to take a device from.
+        Gpus::Named(_) => vec![devices; nodes as usize],
+        Gpus::None | Gpus::PerRank => local_cluster::deal(&devices, nodes),
+    };
+    // A guest has one thread, whatever it reserves.
+    let threads = resources
+        .kernel
+        .map_or(resources.ranks.into(), |_| resources.cpus());
+    let crowded = threads > machine::cores().into();
+    let nodes = NodePlan::embedded(&dir, devices, MAX_RANKS_PER_NODE, crowded)?;
+    let plan = ControllerPlan {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
-        controller: Identity::generate()?,
+        advertise: None,
+        identity: Identity::generate()?,
         admin: Identity::generate()?,
         scope: Scope::Embedded {
             modules: dir.join("blobs"),
         },
-        dir,
-        nodes: match resources.gpus {
-            // There is no other job to take a device from.
-            Gpus::Named(_) => vec![devices; nodes as usize],
-            Gpus::None | Gpus::PerRank => local_cluster::deal(&devices, nodes),
-        },
-        cpus: MAX_RANKS_PER_NODE,
-        memory: machine::installed_memory(),
-        kernels: Kernels::ALL,
-        // A guest has one thread, whatever it reserves.
-        most_threads: resources
-            .kernel
-            .map_or(resources.ranks.into(), |_| resources.cpus()),
-    })
-    .await?;
+        settings: Settings::default(),
+    };
+    let cluster = LocalCluster::start(plan, nodes).await?;
     let client = Client::connect(&cluster.admin, Patience::SameProcess).await?;
     Ok((
         client,

@@ -6,25 +6,40 @@
 //! | `job_flags`, `resource_flags`, `directories` | the flags that describe a job, and the directories it may see |
 //! | `hpl_job` | sizes a run of HPL, and delivers its report |
 //! | `foreground` | follows a job to its end |
-//! | `node_flags`, `machine` | what a node allows, and what this machine has |
+//! | `transfer` | a job's files, on their way to a cluster and back |
+//! | `config`, `values` | the operator's configuration, and the values that it shares with flags |
+//! | `daemon`, `controller_site` | a daemon's log and directory; a lasting controller's keys and address |
+//! | `node_flags`, `node_plan`, `machine` | what a node offers, and what this machine has |
+//! | `keys`, `membership` | keys and tokens; how a node joins, and comes back |
 //! | `cluster` | finds the configured cluster, and connects to it |
 //! | `embedded`, `local_cluster` | a controller and nodes inside this process |
 //! | `signals` | Ctrl-C and its relatives |
-//! | `views`, `terminal` | jobs and nodes as text and JSON; writing that text safely |
+//! | `link_problems` | judges what `netcheck` measured |
+//! | `views`, `node_views`, `terminal` | jobs and nodes as text and JSON; writing that text safely |
 
 mod cluster;
 mod commands;
+mod config;
+mod controller_site;
+mod daemon;
 mod directories;
 mod embedded;
 mod foreground;
 mod hpl_job;
 mod job_flags;
+mod keys;
+mod link_problems;
 mod local_cluster;
 mod machine;
+mod membership;
 mod node_flags;
+mod node_plan;
+mod node_views;
 mod resource_flags;
 mod signals;
 mod terminal;
+mod transfer;
+mod values;
 mod views;
 
 use std::path::Path;

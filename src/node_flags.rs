@@ -1,27 +1,35 @@
 //! The flags of every command that starts a lasting node.
 
-use gangway_host::discovery;
-use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::native::Kernels;
+use gangway_wire::units::Size;
 
-use crate::terminal;
+use crate::config::NodeSection;
+use crate::values::{CPUS, SharedRoot};
 
 #[derive(clap::Args)]
 pub struct NodeFlags {
-    /// The built-in kernels that jobs may run outside the sandbox
-    #[arg(long, value_name = "hpl|none", default_value_t = Kernels::ALL)]
-    pub allow_native: Kernels,
+    /// The CPUs that a node offers [default: this machine's]
+    #[arg(long, value_name = "C", value_parser = clap::value_parser!(u32).range(CPUS))]
+    cpus: Option<u32>,
+    /// The memory that a node offers [default: this machine's, shared equally]
+    #[arg(long, value_name = "SIZE")]
+    mem: Option<Size>,
+    /// The built-in kernels that jobs may run outside the sandbox [default: hpl for `up`, none for `node`]
+    #[arg(long, value_name = "hpl|none")]
+    allow_native: Option<Kernels>,
+    /// Let jobs work in place under this shared directory, such as '/home/{user}'
+    #[arg(long, value_name = "PATH")]
+    shared_root: Option<SharedRoot>,
 }
 
 impl NodeFlags {
-    /// The devices to offer. Only kernels use any, and a broken driver must not keep a node down.
-    pub async fn devices(&self) -> Vec<DeviceInfo> {
-        if self.allow_native == Kernels::NONE {
-            return Vec::new();
+    pub fn over(self, file: NodeSection) -> NodeSection {
+        NodeSection {
+            cpus: self.cpus.or(file.cpus),
+            mem: self.mem.or(file.mem),
+            allow_native: self.allow_native.or(file.allow_native),
+            shared_root: self.shared_root.or(file.shared_root),
+            ..file
         }
-        discovery::discover().await.unwrap_or_else(|error| {
-            terminal::say(format_args!("offering no GPUs: {error}"));
-            Vec::new()
-        })
     }
 }

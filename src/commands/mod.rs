@@ -1,12 +1,22 @@
 //! The commands, one to a file.
 
+mod backup;
 mod cancel;
 mod cc;
 mod check_gpu;
+mod controller;
+mod fetch;
+mod history;
 mod hpl;
+mod invite;
+mod login;
 mod logs;
+mod members;
+mod netcheck;
+mod node;
 mod nodes;
 mod queue;
+mod revoke;
 mod run;
 mod status;
 mod submit;
@@ -15,6 +25,9 @@ mod up;
 mod wait;
 
 use std::process::ExitCode;
+
+/// Enough that a large transfer does not hold up keep-alives and deadlines.
+const DAEMON_WORKERS: usize = 4;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -30,6 +43,8 @@ pub enum Command {
     Submit(submit::Args),
     /// List the jobs that wait or run
     Queue(queue::Args),
+    /// List the jobs that have ended, with their CPU time and peak memory
+    History(history::Args),
     /// Show one job
     Status(status::Args),
     /// Print what a job has written so far
@@ -38,10 +53,28 @@ pub enum Command {
     Wait(wait::Args),
     /// End jobs, whether they wait or run
     Cancel(cancel::Args),
-    /// List the cluster's nodes
+    /// Bring back the files that a job wrote
+    Fetch(fetch::Args),
+    /// Join a cluster as a user, with a token
+    Login(login::Args),
+    /// List the cluster's nodes, or drain, resume or remove one
     Nodes(nodes::Args),
     /// Run a controller and nodes on this machine, in the foreground
     Up(up::Args),
+    /// Run a cluster's controller, in the foreground
+    Controller(controller::Args),
+    /// Offer this machine to a cluster, in the foreground
+    Node(node::Args),
+    /// Print a token that lets a node or a user join
+    Invite(invite::Args),
+    /// List the keys that the cluster accepts
+    Members(members::Args),
+    /// Shut a user or a node out, at once
+    Revoke(revoke::Args),
+    /// Measure the link between every pair of nodes
+    Netcheck(netcheck::Args),
+    /// Copy a controller's directory, even while it runs
+    Backup(backup::Args),
     /// Manage the compilers that build guests
     Toolchain(toolchain::Args),
 }
@@ -61,7 +94,17 @@ impl Command {
             Self::Wait(args) => block_on(wait::run(args)),
             Self::Cancel(args) => block_on(cancel::run(args)),
             Self::Nodes(args) => block_on(nodes::run(args)),
-            Self::Up(args) => block_on(up::run(args)),
+            Self::History(args) => block_on(history::run(args)),
+            Self::Fetch(args) => block_on(fetch::run(args)),
+            Self::Login(args) => block_on(login::run(args)),
+            Self::Invite(args) => block_on(invite::run(args)),
+            Self::Members(args) => block_on(members::run(args)),
+            Self::Revoke(args) => block_on(revoke::run(args)),
+            Self::Netcheck(args) => block_on(netcheck::run(args)),
+            Self::Backup(args) => backup::run(args),
+            Self::Up(args) => block_on_with(DAEMON_WORKERS, up::run(args)),
+            Self::Controller(args) => block_on_with(DAEMON_WORKERS, controller::run(args)),
+            Self::Node(args) => block_on_with(DAEMON_WORKERS, node::run(args)),
         }
     }
 }
@@ -70,8 +113,15 @@ impl Command {
 ///
 /// So a command may block on its terminal while connections, signals and deadlines are served.
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
+    block_on_with(1, command)
+}
+
+fn block_on_with(
+    workers: usize,
+    command: impl Future<Output = anyhow::Result<ExitCode>>,
+) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
+        .worker_threads(workers)
         .enable_all()
         .build()?;
     let result = runtime.block_on(command);
