@@ -2,14 +2,13 @@
 //!
 //! Loading compiled code is running it, so nothing reaches the cache but what that child wrote.
 
-use std::collections::HashMap;
 use std::fs::{DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 
 use gangway_wire::blob::BlobHash;
 use serde::{Deserialize, Serialize};
@@ -19,6 +18,7 @@ use wasmtime::Module;
 use crate::child::{self, Role};
 use crate::confine::confine;
 use crate::sandbox;
+use crate::turns::Turns;
 
 /// Why a module was not compiled.
 #[derive(Debug, thiserror::Error)]
@@ -52,8 +52,7 @@ pub struct ModuleCache {
     dir: PathBuf,
     /// Changes with wasmtime's version, its settings and the processor's features.
     engine_hash: u64,
-    /// Lets one task compile a module while others that want it wait.
-    turns: parking_lot::Mutex<HashMap<BlobHash, Weak<tokio::sync::Mutex<()>>>>,
+    turns: Turns,
 }
 
 impl ModuleCache {
@@ -66,14 +65,20 @@ impl ModuleCache {
         Ok(Self {
             dir: std::path::absolute(dir)?,
             engine_hash: hasher.finish(),
-            turns: parking_lot::Mutex::default(),
+            turns: Turns::default(),
         })
     }
 
-    /// The module with this hash, if it has been compiled.
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The module with this hash, if it has been compiled. It then counts as just used.
     pub fn get(&self, hash: BlobHash) -> Option<CompiledModule> {
         let path = self.path(hash);
-        path.is_file().then_some(CompiledModule { path })
+        // At worst it expires early.
+        let _ = File::open(&path).ok()?.set_modified(SystemTime::now());
+        Some(CompiledModule { path })
     }
 
     /// Compiles the file `wasm`, whose hash the caller has checked, unless that is already done.
@@ -82,7 +87,7 @@ impl ModuleCache {
         hash: BlobHash,
         wasm: &Path,
     ) -> Result<CompiledModule, CompileError> {
-        let _turn = self.turn(hash).lock_owned().await;
+        let _turn = self.turns.take(hash).await;
         if let Some(module) = self.get(hash) {
             return Ok(module);
         }
@@ -113,14 +118,6 @@ impl ModuleCache {
     fn path(&self, hash: BlobHash) -> PathBuf {
         let name = format!("{hash}-{:016x}.cwasm", self.engine_hash);
         self.dir.join(name)
-    }
-
-    fn turn(&self, hash: BlobHash) -> Arc<tokio::sync::Mutex<()>> {
-        let mut turns = self.turns.lock();
-        turns.retain(|_, turn| turn.strong_count() > 0);
-        let turn = turns.get(&hash).and_then(Weak::upgrade).unwrap_or_default();
-        turns.insert(hash, Arc::downgrade(&turn));
-        turn
     }
 }
 

@@ -6,6 +6,7 @@
 //! - [`runner`]: the process that runs a step's ranks, and the node's handle on it.
 //! - `sandbox`: one rank in its own wasmtime store, with its memory, limits and failures.
 //! - `wasi` and `mpi`: the calls that a rank can make.
+//! - `turns`: keeps two tasks from doing the same work.
 //! - `child` and `confine`: starting this executable again, and locking it in with Landlock.
 
 mod child;
@@ -16,6 +17,7 @@ mod mpi;
 pub mod node;
 pub mod runner;
 mod sandbox;
+mod turns;
 mod wasi;
 
 pub use child::run_child_if_asked;

@@ -1,11 +1,11 @@
-//! Lends the node's GPUs, each to one job at a time.
+//! Lends the node's cores and GPUs, each to one share at a time.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gangway_wire::gpu::DeviceId;
 use gangway_wire::native::{DeviceSet, Gpus};
-use gangway_wire::protocol::NodeOffer;
+use gangway_wire::node::NodeOffer;
 use parking_lot::Mutex;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,25 +16,67 @@ pub(super) enum LeaseError {
     Missing(DeviceSet),
 }
 
-/// The GPUs that are lent. Clones share them.
-#[derive(Clone, Default)]
-pub(super) struct Leases(Arc<Mutex<BTreeSet<DeviceId>>>);
+/// Clones share what is lent.
+#[derive(Clone)]
+pub(super) struct Leases(Arc<Mutex<Ledger>>);
 
-/// Gives its GPUs back when dropped.
+#[derive(Default)]
+struct Ledger {
+    /// The best first.
+    cores: Vec<usize>,
+    lent_cores: BTreeSet<usize>,
+    lent_gpus: BTreeSet<DeviceId>,
+}
+
+/// Gives back what it holds when dropped.
 pub(super) struct Lease {
     from: Leases,
+    cores: Vec<usize>,
     gpus: Vec<DeviceId>,
 }
 
 impl Leases {
+    pub(super) fn new(cores: Vec<usize>) -> Self {
+        Self(Arc::new(Mutex::new(Ledger {
+            cores,
+            ..Ledger::default()
+        })))
+    }
+
+    pub(super) fn empty(&self) -> Lease {
+        Lease {
+            from: self.clone(),
+            cores: Vec::new(),
+            gpus: Vec::new(),
+        }
+    }
+}
+
+impl Lease {
+    /// Gives the cores of each of `ranks`, or none at all if too few are free.
+    pub(super) fn add_cores(&mut self, ranks: usize, each: usize) -> Vec<Vec<usize>> {
+        let (mut ledger, needed) = (self.from.0.lock(), ranks.saturating_mul(each));
+        let free = ledger
+            .cores
+            .iter()
+            .filter(|core| !ledger.lent_cores.contains(core));
+        let cores: Vec<_> = free.copied().take(needed).collect();
+        if cores.len() < needed || needed == 0 {
+            return Vec::new();
+        }
+        ledger.lent_cores.extend(&cores);
+        self.cores.extend(&cores);
+        cores.chunks(each).map(Vec::from).collect()
+    }
+
     /// Gives a device for each of `ranks`, or none if none is asked for.
-    pub(super) fn take(
-        &self,
+    pub(super) fn add_devices(
+        &mut self,
         offer: &NodeOffer,
         asked: Gpus,
         ranks: usize,
-    ) -> Result<(Vec<DeviceId>, Lease), LeaseError> {
-        let mut lent = self.0.lock();
+    ) -> Result<Vec<DeviceId>, LeaseError> {
+        let lent = &mut self.from.0.lock().lent_gpus;
         let all = offer.gpus().map(|gpu| gpu.id);
         let mut gpus: Vec<_> = all.filter(|id| !lent.contains(id)).collect();
         let needed = asked.held(ranks as u32, offer.gpu_count()) as usize;
@@ -51,14 +93,16 @@ impl Leases {
             Gpus::Named(set) => return Err(LeaseError::Missing(set)),
         };
         lent.extend(&gpus);
-        let from = self.clone();
-        Ok((devices, Lease { from, gpus }))
+        self.gpus.extend(gpus);
+        Ok(devices)
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.from.0.lock().retain(|id| !self.gpus.contains(id));
+        let mut ledger = self.from.0.lock();
+        ledger.lent_gpus.retain(|id| !self.gpus.contains(id));
+        ledger.lent_cores.retain(|core| !self.cores.contains(core));
     }
 }
 
@@ -90,15 +134,42 @@ mod tests {
             name: "node1".into(),
             cpus: 4,
             memory: Size(1 << 30),
+            architecture: String::new(),
+            features: Vec::new(),
+            shared_root: None,
             kernels: Kernels::ALL,
             devices: devices.zip([true, true, false]).map(describe).collect(),
         }
     }
 
+    fn take(
+        leases: &Leases,
+        asked: Gpus,
+        ranks: usize,
+    ) -> Result<(Vec<DeviceId>, Lease), LeaseError> {
+        let mut lease = leases.empty();
+        Ok((
+            lease.add_devices(&two_gpus_and_a_processor(), asked, ranks)?,
+            lease,
+        ))
+    }
+
+    #[test]
+    fn two_shares_never_have_the_same_core() {
+        let leases = Leases::new(vec![0, 2, 4, 1, 3]);
+        let [mut first, mut second] = [leases.empty(), leases.empty()];
+        assert_eq!(first.add_cores(2, 2), [[0, 2], [4, 1]]);
+        assert!(second.add_cores(2, 1).is_empty());
+        assert_eq!(second.add_cores(1, 1), [[3]]);
+        drop(first);
+        assert!(leases.empty().add_cores(5, 1).is_empty());
+        assert_eq!(leases.empty().add_cores(1, 4), [[0, 2, 4, 1]]);
+    }
+
     #[test]
     fn two_jobs_never_share_a_gpu() {
-        let (leases, offer) = (Leases::default(), two_gpus_and_a_processor());
-        let take = |asked| leases.take(&offer, asked, 1);
+        let leases = Leases::new(Vec::new());
+        let take = |asked| take(&leases, asked, 1);
         let (first, second) = (take(Gpus::PerRank).unwrap(), take(Gpus::PerRank).unwrap());
         assert_eq!([first.0[0], second.0[0]], *ids("cuda:0,cuda:1"));
         let busy = |needed, free| Some(LeaseError::Busy { needed, free });
@@ -110,11 +181,11 @@ mod tests {
 
     #[test]
     fn named_devices_are_dealt_in_turn_and_hold_every_gpu() {
-        let (leases, offer) = (Leases::default(), two_gpus_and_a_processor());
-        let missing = leases.take(&offer, named("opencl:1"), 1);
+        let leases = Leases::new(Vec::new());
+        let missing = take(&leases, named("opencl:1"), 1);
         assert!(matches!(missing, Err(LeaseError::Missing(_))));
-        let (devices, _lease) = leases.take(&offer, named("cuda:1,opencl:0"), 3).unwrap();
+        let (devices, _lease) = take(&leases, named("cuda:1,opencl:0"), 3).unwrap();
         assert_eq!(devices, ids("cuda:1,opencl:0,cuda:1"));
-        assert!(leases.take(&offer, Gpus::PerRank, 1).is_err());
+        assert!(take(&leases, Gpus::PerRank, 1).is_err());
     }
 }

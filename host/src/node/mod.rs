@@ -1,144 +1,188 @@
 //! The node daemon: dials the controller, offers its machine, and runs its shares of gangs.
 //!
-//! `share` follows one share from its order to its last report, and `prepare` gets it ready.
-//! `native` decides whether a kernel may run, and `leases` gives it its GPUs.
+//! | Module | Job |
+//! |---|---|
+//! | `joining`, `orders` | reach the controller, and hold its conversations |
+//! | `held` | what is known of each share, which outlasts every connection |
+//! | `share`, `prepare` | the task that sees a share from its order to its discarding |
+//! | `input`, `output`, `output_files` | rank 0's input; the journal; `-o` and `-e` in a shared directory |
+//! | `fetch`, `staging`, `scratch`, `collect` | files on their way into a private directory, and out |
+//! | `shared_root` | users' own directories |
+//! | `native`, `leases`, `processor` | whether a kernel may run; who has which core and GPU |
+//! | `ports`, `measure` | the sockets that ranks use, and how fast they are |
+//! | `housekeeping` | the node's own directory |
 
+mod collect;
+mod fetch;
+mod held;
+mod housekeeping;
+mod input;
+mod joining;
 mod leases;
+mod measure;
 mod native;
+mod orders;
+mod output;
+mod output_files;
+mod ports;
 mod prepare;
+mod processor;
+mod scratch;
 mod share;
+mod shared_root;
+mod staging;
 
-use std::collections::HashMap;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, UdpSocket};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_wire::cluster::Credentials;
-use gangway_wire::frame;
-use gangway_wire::link::{self, LinkError, Patience};
-use gangway_wire::protocol::{NodeOffer, NodeRequest, Order, Reply, Request, StepKey};
-use parking_lot::Mutex;
-use quinn::{Connection, RecvStream, SendStream};
-use tokio::process::ChildStdin;
+use gangway_wire::link::{self, Patience};
+use gangway_wire::node::NodeOffer;
+use quinn::Connection;
+use tokio::sync::{RwLock, watch};
+use tokio::task::JoinSet;
 
+use self::held::Shares;
+use self::housekeeping::Premises;
+pub use self::joining::JoinError;
 use self::leases::Leases;
+use self::ports::BindError;
+pub use self::processor::{processor_features, usable_cores};
 use crate::compiler::ModuleCache;
-
-const REDIAL_PAUSE: Duration = Duration::from_secs(1);
+use crate::turns::Turns;
 
 pub struct Config {
     pub offer: NodeOffer,
     pub credentials: Credentials,
     pub patience: Patience,
+    pub dir: NodeDir,
     pub cache: Arc<ModuleCache>,
-    /// Where a module waits to be compiled.
-    pub downloads: PathBuf,
-    pub files: FileAccess,
-    /// The address on which other nodes' runners reach this one's.
-    pub bind: IpAddr,
+    /// Where other nodes' ranks reach this one's. By default, the address that routes to the controller.
+    pub rank_address: Option<IpAddr>,
+    /// The UDP ports for that. Each share of a gang that spans nodes takes one. By default, any.
+    pub rank_ports: Option<RangeInclusive<u16>>,
+    /// The cores to pin ranks to, the best first. With none, ranks are not pinned.
+    pub cores: Vec<usize>,
     /// Whether the ranks' threads may outnumber the machine's cores.
     pub crowded: bool,
+    /// Cached blobs and compiled code that go unused for this long are deleted.
+    pub keep_for: Duration,
 }
 
-/// Which directories this node gives to jobs, whatever the controller asks.
-pub enum FileAccess {
-    /// Only a private one for each job, made in this directory.
-    Scratch(PathBuf),
-    /// Those that the job names, since its submitter is the node's operator.
-    Submitter,
+/// Where a node keeps things, and so which directories it gives to jobs, whatever it is told.
+pub enum NodeDir {
+    /// Its own, for `scratch/`, `spool/` and `blobs/`. Jobs get scratch, or part of the shared root.
+    Cluster(PathBuf),
+    /// Jobs get the directories that they name, since their submitter is the node's operator.
+    /// A module waits in `downloads` to be compiled.
+    Embedded { downloads: PathBuf },
 }
 
-/// Why a node did not join its cluster.
-#[derive(Debug, thiserror::Error)]
-pub enum JoinError {
-    #[error("cannot reach the controller: {0}")]
-    Link(#[from] LinkError),
-    #[error("lost the controller while joining: {0}")]
-    Io(#[from] io::Error),
-    #[error("the controller refused the node: {0}")]
-    Refused(String),
-}
+/// A node that has joined a cluster. Dropping it kills its runners.
+pub struct Node(Arc<Site>);
 
-/// A node that has joined a cluster.
-pub struct Node {
-    config: Arc<Config>,
-    connection: Connection,
-}
-
-/// What the shares that were ordered over one connection have in common.
-struct Session {
-    config: Arc<Config>,
-    connection: Connection,
-    /// These outlast the connection, as a runner may for a moment.
+/// What all of a node's tasks have in common.
+struct Site {
+    config: Config,
+    /// An embedded node has none.
+    premises: Option<Premises>,
+    /// The latest, which may have been lost.
+    connection: watch::Sender<Connection>,
+    shares: Shares,
     leases: Leases,
-    /// The pipes to ranks 0 whose input has yet to come.
-    inputs: Mutex<HashMap<StepKey, ChildStdin>>,
+    fetching: Turns,
+    /// Read by shares that prepare, so that nothing expires under them.
+    caches: RwLock<()>,
 }
 
 impl Node {
-    /// Returns once the controller counts this node in.
+    /// Tries once, and returns when the controller counts this node in.
     pub async fn join(config: Config) -> Result<Self, JoinError> {
-        let connection = dial(&config).await?;
-        Ok(Self {
-            config: Arc::new(config),
-            connection,
-        })
-    }
-
-    /// Takes orders for ever, joining again whenever the connection is lost.
-    pub async fn serve(self) {
-        let Self {
+        let premises = match &config.dir {
+            NodeDir::Cluster(dir) => {
+                let (own, dir) = (dir.clone(), dir.clone());
+                let premises = off_thread(move || Premises::take_over(&own)).await;
+                Some(premises.map_err(|cause| JoinError::Dir { dir, cause })?)
+            }
+            NodeDir::Embedded { .. } => None,
+        };
+        let connection = link::dial(&config.credentials, config.patience).await?;
+        joining::announce(&connection, &config.offer, Vec::new()).await?;
+        Ok(Self(Arc::new(Site {
+            leases: Leases::new(config.cores.clone()),
             config,
-            mut connection,
-        } = self;
-        let leases = Leases::default();
-        loop {
-            let session = Arc::new(Session {
-                config: Arc::clone(&config),
-                connection,
-                leases: leases.clone(),
-                inputs: Mutex::default(),
-            });
-            while let Ok((send, recv)) = session.connection.accept_bi().await {
-                tokio::spawn(Arc::clone(&session).obey(send, recv));
-            }
-            connection = loop {
-                tokio::time::sleep(REDIAL_PAUSE).await;
-                match dial(&config).await {
-                    Ok(connection) => break connection,
-                    Err(error) => tracing::warn!("{}: {error}", config.offer.name),
+            premises,
+            connection: watch::Sender::new(connection),
+            shares: Shares::default(),
+            fetching: Turns::default(),
+            caches: RwLock::default(),
+        })))
+    }
+
+    /// Takes orders, and joins again whenever the connection is lost. Returns only an error that
+    /// [is final](JoinError::is_final), once every runner is dead.
+    pub async fn serve(self) -> JoinError {
+        let site = &self.0;
+        let take_orders = async {
+            loop {
+                site.obey_while_connected().await;
+                match joining::rejoin(site).await {
+                    Ok(connection) => drop(site.connection.send_replace(connection)),
+                    Err(error) => break error,
                 }
+            }
+        };
+        let error = tokio::select! {
+            error = take_orders => error,
+            never = housekeeping::expire_regularly(site) => match never {},
+        };
+        site.shares.keep_only(&[]).await;
+        error
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.0.shares.discard_all_but(&[]);
+    }
+}
+
+impl Site {
+    async fn obey_while_connected(self: &Arc<Self>) {
+        let connection = self.connection.borrow().clone();
+        let mut conversations = JoinSet::new();
+        let cause = loop {
+            tokio::select! {
+                accepted = connection.accept_bi() => match accepted {
+                    Ok((send, recv)) => conversations.spawn(orders::obey(Arc::clone(self), send, recv)),
+                    Err(cause) => break cause,
+                },
+                Some(_) = conversations.join_next() => continue,
             };
+        };
+        // Or a stale order could start a share after the next join has listed them.
+        conversations.shutdown().await;
+        if self.premises.is_some() {
+            tracing::warn!("{} lost the controller: {cause}", self.config.offer.name);
         }
+    }
+
+    fn bind_for_ranks(&self) -> Result<UdpSocket, BindError> {
+        let address = match self.config.rank_address {
+            Some(address) => address,
+            None => ports::address_towards(self.connection.borrow().remote_address())?,
+        };
+        ports::bind(address, self.config.rank_ports.clone())
     }
 }
 
-async fn dial(config: &Config) -> Result<Connection, JoinError> {
-    let connection = link::dial(&config.credentials, config.patience).await?;
-    // Every CPU may hold a share with its input.
-    connection.set_max_concurrent_bi_streams(config.offer.cpus.saturating_mul(2).max(64).into());
-    let join = Request::Node(NodeRequest::Join(config.offer.clone()));
-    match frame::read(&mut link::open(&connection, &join).await?.1).await? {
-        Reply::Done => Ok(connection),
-        Reply::Refused(reason) => Err(JoinError::Refused(reason)),
-        _ => Err(JoinError::Refused("its answer made no sense".into())),
-    }
-}
-
-impl Session {
-    async fn obey(self: Arc<Self>, send: SendStream, mut recv: RecvStream) {
-        match frame::read(&mut recv).await {
-            Ok(Order::Prepare(share)) => share::follow(&self, &share, send, recv).await,
-            Ok(Order::Input(key)) => {
-                let pipe = self.inputs.lock().remove(&key);
-                if let Some(mut pipe) = pipe {
-                    // A rank need not read all of its input.
-                    let _ = tokio::io::copy(&mut recv, &mut pipe).await;
-                }
-            }
-            Err(error) => tracing::debug!("an order was cut short: {error}"),
-        }
-    }
+/// Keeps a slow disk from holding up the thread that enforces walltimes.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
 }

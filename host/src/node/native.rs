@@ -2,7 +2,8 @@
 
 use gangway_wire::hpl::{HplSpec, HplSpecError};
 use gangway_wire::native::Kernel;
-use gangway_wire::protocol::{NodeOffer, Share};
+use gangway_wire::node::NodeOffer;
+use gangway_wire::protocol::Share;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Forbidden {
@@ -14,8 +15,7 @@ pub(super) enum Forbidden {
     Parameters(#[from] HplSpecError),
 }
 
-/// Gives the number of the share's ranks.
-pub(super) fn admit(offer: &NodeOffer, share: &Share, spec: &HplSpec) -> Result<usize, Forbidden> {
+pub(super) fn admit(offer: &NodeOffer, share: &Share, spec: &HplSpec) -> Result<(), Forbidden> {
     if !offer.kernels.contains(Kernel::Hpl) {
         return Err(Forbidden::Kernel(Kernel::Hpl));
     }
@@ -26,7 +26,7 @@ pub(super) fn admit(offer: &NodeOffer, share: &Share, spec: &HplSpec) -> Result<
     if !(1..=cpus.into()).contains(&asked) {
         return Err(Forbidden::Threads { asked, cpus });
     }
-    Ok(ranks)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -41,11 +41,14 @@ mod tests {
     use super::*;
 
     /// Orders two of three ranks on a node with four CPUs.
-    fn order(kernels: Kernels, size: u32, cpus_per_rank: u32) -> Result<usize, Forbidden> {
+    fn order(kernels: Kernels, size: u32, cpus_per_rank: u32) -> Result<(), Forbidden> {
         let offer = NodeOffer {
             name: "node1".into(),
             cpus: 4,
             memory: Size(1 << 30),
+            architecture: String::new(),
+            features: Vec::new(),
+            shared_root: None,
             kernels,
             devices: Vec::new(),
         };
@@ -65,6 +68,10 @@ mod tests {
                 args: Vec::new(),
                 env: Vec::new(),
             },
+            owner: String::new(),
+            job_name: String::new(),
+            inputs: Vec::new(),
+            log_limit: Size(0),
             files: Files::default(),
             node: 0,
             placement: vec![0, 0, 1],
@@ -78,7 +85,7 @@ mod tests {
 
     #[test]
     fn a_node_checks_for_itself_what_the_controller_orders() {
-        assert_eq!(order(Kernels::ALL, 100, 2), Ok(2));
+        assert_eq!(order(Kernels::ALL, 100, 2), Ok(()));
         assert_eq!(
             order(Kernels::NONE, 100, 2),
             Err(Forbidden::Kernel(Kernel::Hpl))

@@ -1,20 +1,21 @@
-//! The first phase of a launch: get the module and its directory, or the kernel's devices.
+//! The first phase of a launch: gather the module and the directory, and then start a runner.
 
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::os::fd::AsFd;
+use std::sync::Arc;
 
-use gangway_wire::blob::{BlobHash, Received};
-use gangway_wire::gang::PeerCard;
-use gangway_wire::protocol::{NodeRequest, Reply, Request, Share};
-use gangway_wire::spec::Program;
-use gangway_wire::{frame, link};
+use gangway_wire::blob::BlobHash;
+use gangway_wire::protocol::Share;
+use gangway_wire::spec::{Place, Program};
 
 use super::leases::{Lease, LeaseError};
 use super::native::{self, Forbidden};
-use super::{FileAccess, Session};
+use super::ports::BindError;
+use super::shared_root::SharedDir;
+use super::staging::{self, Staged};
+use super::{NodeDir, Site, fetch, housekeeping, off_thread};
 use crate::compiler::{CompileError, CompiledModule};
-use crate::runner::{Grant, GuestPlan, HplPlan, Plan, PrepareError, Runner, Work};
+use crate::runner::{Grant, GuestPlan, Handover, HplPlan, Plan, PrepareError, Runner, Work};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum NotReady {
@@ -22,8 +23,10 @@ pub(super) enum NotReady {
     Fetch(io::Error),
     #[error(transparent)]
     Compile(#[from] CompileError),
-    #[error("cannot make the job's scratch directory {dir}: {cause}")]
-    Scratch { dir: PathBuf, cause: io::Error },
+    #[error("cannot stage the job's files: {0}")]
+    Staging(io::Error),
+    #[error("cannot work in {dir}: {cause}")]
+    Shared { dir: String, cause: io::Error },
     #[error("this node does not give jobs the kind of directory that this one asks for")]
     Files,
     #[error(transparent)]
@@ -31,131 +34,134 @@ pub(super) enum NotReady {
     #[error(transparent)]
     Lease(#[from] LeaseError),
     #[error(transparent)]
+    Bind(#[from] BindError),
+    #[error(transparent)]
     Runner(#[from] PrepareError),
 }
 
-/// A runner that waits only for the word to start.
-pub(super) struct Prepared {
-    pub runner: Runner,
-    pub card: Option<PeerCard>,
-    _scratch: Option<Scratch>,
-    _lease: Option<Lease>,
+/// What lies behind a share's [`Place`].
+pub(super) enum Workplace {
+    Granted,
+    Staged(Staged),
+    Shared(SharedDir),
 }
 
-pub(super) async fn prepare(session: &Session, share: &Share) -> Result<Prepared, NotReady> {
-    let config = &session.config;
-    let (work, scratch, lease) = match &share.step.program {
-        Program::Module(hash) => {
-            let module = compiled(session, *hash).await?;
-            let (dirs, scratch) = directories(&config.files, share)?;
-            let guest = GuestPlan {
-                module,
-                args: share.step.args.clone(),
-                env: share.step.env.clone(),
-                dirs,
-                working_dir: share.files.submit_dir.clone(),
-            };
-            (Work::Guest(guest), scratch, None)
-        }
-        Program::Hpl(spec) => {
-            let ranks = native::admit(&config.offer, share, spec)?;
-            let (devices, lease) = session.leases.take(&config.offer, share.gpus, ranks)?;
-            let hpl = HplPlan {
-                spec: spec.clone(),
-                threads: share.cpus_per_rank,
-                devices,
-            };
-            (Work::Hpl(hpl), None, Some(lease))
+pub(super) struct Launched {
+    pub runner: Runner,
+    pub lease: Lease,
+}
+
+/// The slow part, which may be dropped at any point. A native kernel has no module.
+pub(super) async fn gather(
+    site: &Arc<Site>,
+    share: &Share,
+) -> Result<(Option<CompiledModule>, Workplace), NotReady> {
+    let module = async {
+        match share.step.program {
+            Program::Module(hash) => compiled(site, share, hash).await.map(Some),
+            Program::Hpl(_) => Ok(None),
         }
     };
-    let (runner, card) = Runner::prepare(Plan {
-        work,
-        node_name: config.offer.name.clone(),
-        node: share.node,
-        placement: share.placement.clone(),
-        memory_per_rank: share.memory_per_rank.0,
-        bind: config.bind,
-        crowded: config.crowded,
-    })
-    .await?;
-    Ok(Prepared {
-        runner,
-        card,
-        _scratch: scratch,
-        _lease: lease,
-    })
+    tokio::try_join!(module, workplace(site, share))
 }
 
-async fn compiled(session: &Session, hash: BlobHash) -> Result<CompiledModule, NotReady> {
-    let cache = &session.config.cache;
+async fn compiled(site: &Site, share: &Share, hash: BlobHash) -> Result<CompiledModule, NotReady> {
+    let cache = &site.config.cache;
+    let _turn = site.fetching.take(hash).await;
     if let Some(module) = cache.get(hash) {
         return Ok(module);
     }
-    let wasm = fetch(session, hash).await.map_err(NotReady::Fetch)?;
+    let downloads = match &site.config.dir {
+        NodeDir::Cluster(dir) => &housekeeping::spool_dir(dir),
+        NodeDir::Embedded { downloads } => {
+            // Such a node lives too briefly for a timer, and a compile is slow anyway.
+            housekeeping::expire_code(site).await;
+            downloads
+        }
+    };
+    let wasm = fetch::module(site, share.key, hash, downloads).await;
+    let wasm = wasm.map_err(NotReady::Fetch)?;
     Ok(cache.compile(hash, wasm.path()).await?)
 }
 
-async fn fetch(session: &Session, hash: BlobHash) -> io::Result<Received> {
-    let request = Request::Node(NodeRequest::GetModule(hash));
-    let (_, mut recv) = link::open(&session.connection, &request).await?;
-    match frame::read(&mut recv).await? {
-        Reply::Blob { size } if size <= gangway_abi::MAX_MODULE_BYTES => {
-            Received::from_stream(recv, hash, size, &session.config.downloads).await
+async fn workplace(site: &Arc<Site>, share: &Share) -> Result<Workplace, NotReady> {
+    match (&share.files.place, &site.premises) {
+        (Place::Granted(_), None) => Ok(Workplace::Granted),
+        (Place::Granted(grants), Some(_)) if grants.is_empty() => Ok(Workplace::Granted),
+        (Place::Staged { .. }, Some(premises)) => {
+            let staged = staging::stage(site, premises, share).await;
+            staged.map(Workplace::Staged).map_err(NotReady::Staging)
         }
-        Reply::Refused(reason) => Err(io::Error::other(reason)),
-        _ => Err(io::Error::other("the controller's answer made no sense")),
-    }
-}
-
-fn directories(
-    access: &FileAccess,
-    share: &Share,
-) -> Result<(Vec<Grant>, Option<Scratch>), NotReady> {
-    let files = &share.files;
-    match (access, files.scratch, files.grants.as_slice()) {
-        (FileAccess::Scratch(root), true, []) => {
-            let host = root.join(format!("{}.{}", share.key.job, share.key.attempt));
-            let scratch = Scratch::create(&host).map_err(|cause| NotReady::Scratch {
-                dir: host.clone(),
-                cause,
-            })?;
-            let guest = files.submit_dir.clone();
-            Ok((
-                vec![Grant {
-                    host,
-                    guest,
-                    writable: true,
-                }],
-                Some(scratch),
-            ))
-        }
-        (FileAccess::Scratch(_), false, grants @ []) | (FileAccess::Submitter, false, grants) => {
-            let grants = grants.iter().cloned().map(|dir| Grant {
-                host: dir.host,
-                guest: dir.guest,
-                writable: dir.writable,
-            });
-            Ok((grants.collect(), None))
+        (Place::Shared, Some(_)) => {
+            let (site, owner) = (Arc::clone(site), share.owner.clone());
+            let (path, dir) = (
+                share.files.submit_dir.clone(),
+                share.files.submit_dir.clone(),
+            );
+            let opened = off_thread(move || SharedDir::on(&site, &owner, &path)).await;
+            (opened.map(Workplace::Shared)).map_err(|cause| NotReady::Shared { dir, cause })
         }
         _ => Err(NotReady::Files),
     }
 }
 
-/// A job's working directory on this node. It stays if the job left results in it.
-struct Scratch(PathBuf);
-
-impl Scratch {
-    fn create(dir: &Path) -> io::Result<Self> {
-        std::fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(dir)?;
-        Ok(Self(dir.into()))
-    }
+pub(super) fn launch(
+    site: &Site,
+    share: &Share,
+    module: Option<CompiledModule>,
+    workplace: &Workplace,
+) -> Result<Launched, NotReady> {
+    let config = &site.config;
+    let homes = share.placement.iter();
+    let ranks = homes.filter(|&&node| node == share.node).count();
+    let mut lease = site.leases.empty();
+    let work = match (&share.step.program, module) {
+        (Program::Hpl(spec), _) => {
+            native::admit(&config.offer, share, spec)?;
+            Work::Hpl(HplPlan {
+                spec: spec.clone(),
+                threads: share.cpus_per_rank,
+                devices: lease.add_devices(&config.offer, share.gpus, ranks)?,
+            })
+        }
+        (Program::Module(_), module) => Work::Guest(GuestPlan {
+            module: module.ok_or(NotReady::Fetch(io::ErrorKind::NotFound.into()))?,
+            args: share.step.args.clone(),
+            env: share.step.env.clone(),
+            dirs: grants(&share.files.place),
+            working_dir: share.files.submit_dir.clone(),
+        }),
+    };
+    let spans_nodes = ranks < share.placement.len();
+    let handover = Handover {
+        socket: spans_nodes.then(|| site.bind_for_ranks()).transpose()?,
+        working_dir: match (&work, workplace) {
+            (Work::Hpl(_), _) | (_, Workplace::Granted) => None,
+            (_, Workplace::Staged(staged)) => Some(staged.scratch.dir().as_fd()),
+            (_, Workplace::Shared(dir)) => Some(dir.as_fd()),
+        },
+    };
+    let plan = Plan {
+        work,
+        node_name: config.offer.name.clone(),
+        node: share.node,
+        placement: share.placement.clone(),
+        memory_per_rank: share.memory_per_rank.0,
+        cores: lease.add_cores(ranks, share.cpus_per_rank as usize),
+        crowded: config.crowded,
+    };
+    let runner = Runner::spawn(plan, handover)?;
+    Ok(Launched { runner, lease })
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_dir(&self.0);
-    }
+fn grants(place: &Place) -> Vec<Grant> {
+    let Place::Granted(grants) = place else {
+        return Vec::new();
+    };
+    let grants = grants.iter().cloned().map(|dir| Grant {
+        host: dir.host,
+        guest: dir.guest,
+        writable: dir.writable,
+    });
+    grants.collect()
 }

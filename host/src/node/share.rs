@@ -1,130 +1,214 @@
-//! Follows this node's share of a gang from its order to its last report.
+//! The task that sees a share from its order to its discarding, with or without a controller.
 
 use std::io;
 use std::pin::pin;
-use std::time::Duration;
+use std::sync::Arc;
 
-use gangway_wire::frame;
-use gangway_wire::gang::{Outcome, Stream};
-use gangway_wire::protocol::{Cue, Output, Report, Share, ShareEnd};
-use quinn::{RecvStream, SendStream};
+use gangway_wire::gang::Outcome;
+use gangway_wire::job::Usage;
+use gangway_wire::protocol::{Share, ShareEnd};
+use tokio::time::{Instant, timeout_at};
 
-use super::Session;
-use super::prepare::prepare;
+use super::held::{Collected, Ended, Held, Start};
+use super::input::Input;
+use super::output::Recorder;
+use super::prepare::{self, Launched, NotReady, Workplace};
+use super::{Site, collect, off_thread};
 use crate::runner::{Event, Runner};
 
-/// These keep every report well inside a frame, whatever a guest writes or names its functions.
-const MAX_OUTPUT_BYTES: usize = frame::MAX_FRAME_BYTES / 2;
+/// These keep every report well inside a frame, whatever a guest names its functions.
 const MAX_TEXT_BYTES: usize = 4096;
 const MAX_BACKTRACE_LINES: usize = 256;
 
-pub(super) async fn follow(
-    session: &Session,
-    share: &Share,
-    mut reports: SendStream,
-    mut cues: RecvStream,
-) {
-    let end = run(session, share, &mut reports, &mut cues).await;
-    session.inputs.lock().remove(&share.key);
-    // If the controller is gone, so is the runner by now, and there is nobody left to tell.
-    if let Ok(end) = end {
-        let _ = frame::write(&mut reports, &Report::Ended(clipped(end))).await;
-    }
-}
-
-async fn run(
-    session: &Session,
-    share: &Share,
-    reports: &mut SendStream,
-    cues: &mut RecvStream,
-) -> io::Result<ShareEnd> {
-    let (mut prepared, cue) = {
-        let mut cue = pin!(frame::read(cues));
-        let prepared = tokio::select! {
-            prepared = prepare(session, share) => prepared,
-            _ = &mut cue => return Ok(ShareEnd::Stopped),
-        };
-        let mut prepared = match prepared {
-            Ok(prepared) => prepared,
-            Err(cause) => {
-                return Ok(ShareEnd::NotReady {
-                    reason: cause.to_string(),
-                });
-            }
-        };
-        if let Some(pipe) = prepared.runner.take_stdin().filter(|_| share.has_input) {
-            session.inputs.lock().insert(share.key, pipe);
+pub(super) fn begin(site: &Arc<Site>, share: Box<Share>) -> io::Result<Arc<Held>> {
+    let spool = (site.premises.as_ref()).map(|premises| premises.new_spool(share.key));
+    let held = Arc::new(Held::new(spool.clone())?);
+    let life = Life {
+        site: Arc::clone(site),
+        share,
+        held: Arc::clone(&held),
+        workplace: Workplace::Granted,
+        usage: Usage::default(),
+        collected: Collected::default(),
+    };
+    tokio::spawn(async move {
+        life.live().await;
+        if let Some(spool) = spool {
+            // There is no file unless there was output.
+            let _ = tokio::fs::remove_file(spool).await;
         }
-        frame::write(reports, &Report::Ready(prepared.card)).await?;
-        (prepared, cue.await?)
-    };
-    let Cue::Start { peers, time_left } = cue else {
-        return Ok(ShareEnd::Stopped);
-    };
-    // It fails only if the runner has died, and its last event says how.
-    if prepared.runner.start(peers, time_left).await.is_err() {
-        prepared.runner.kill();
-    }
-    supervise(&mut prepared.runner, reports, halt(cues, time_left)).await
+    });
+    Ok(held)
 }
 
-/// Resolves when the runner must die. The node keeps the time, so no controller can lengthen it.
-async fn halt(cues: &mut RecvStream, time_left: Option<Duration>) -> ShareEnd {
-    let stop = frame::read::<Cue>(cues);
-    match tokio::time::timeout(time_left.unwrap_or(Duration::MAX), stop).await {
-        Ok(_) => ShareEnd::Stopped,
-        Err(_) => ShareEnd::TimedOut,
-    }
+struct Life {
+    site: Arc<Site>,
+    share: Box<Share>,
+    held: Arc<Held>,
+    workplace: Workplace,
+    usage: Usage,
+    collected: Collected,
 }
 
-/// Forwards output until the runner is gone. `halt` is heeded even while the output is held up.
-async fn supervise(
-    runner: &mut Runner,
-    reports: &mut SendStream,
-    halt: impl Future<Output = ShareEnd>,
-) -> io::Result<ShareEnd> {
-    let mut halt = pin!(halt);
-    let mut halted = None;
-    loop {
-        let event = tokio::select! {
+impl Life {
+    async fn live(mut self) {
+        let end = self.run().await.unwrap_or_else(|cause| ShareEnd::NotReady {
+            reason: cause.to_string(),
+        });
+        let (held, mut collected) = (&self.held, self.collected);
+        let (end, at, usage) = (clipped(end), Instant::now(), self.usage);
+        held.journal.close();
+        held.update(|state| state.ended = Some(Ended { end, at, usage }));
+
+        let discarded = || held.until(|state| state.discarded);
+        if let Workplace::Staged(staged) = &self.workplace
+            && held.look(|state| state.start.is_some())
+        {
+            let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
+            tokio::select! {
+                found = off_thread(move || collect::collect(scratch, &inputs)) => match found {
+                    Ok((results, notes)) => {
+                        collected.results = results;
+                        collected.notes.extend(notes);
+                    }
+                    Err(error) => collected.notes.push(format!("the results were lost: {error}")),
+                },
+                () = discarded() => {}
+            }
+        }
+        held.update(|state| state.collected = Some(Arc::new(collected)));
+        discarded().await;
+        self.site.shares.forget(self.share.key, held).await;
+    }
+
+    /// Returns once the runner, if there was one, is dead and its lease given back.
+    async fn run(&mut self) -> Result<ShareEnd, NotReady> {
+        let (site, held) = (Arc::clone(&self.site), Arc::clone(&self.held));
+        let stopped = || held.until(|state| state.stopped);
+        let caches = site.caches.read().await;
+        let module;
+        (module, self.workplace) = tokio::select! {
             biased;
-            why = &mut halt, if halted.is_none() => {
-                runner.kill();
-                halted = Some(why);
-                continue;
-            }
-            event = runner.next_event() => event,
+            () = stopped() => return Ok(ShareEnd::Stopped),
+            gathered = prepare::gather(&site, &self.share) => gathered?,
         };
-        let (stream, bytes) = match (event, &halted) {
-            (Event::Output { stream, bytes }, _) => (stream, bytes),
-            (Event::Ended(Outcome::Broken { .. } | Outcome::PeerLost { .. }), Some(why)) => {
-                return Ok(why.clone());
-            }
-            // The ranks had their say before the kill, if there was one.
-            (Event::Ended(outcome), _) => return Ok(ShareEnd::Finished(outcome)),
+        let Launched { mut runner, lease } =
+            prepare::launch(&site, &self.share, module, &self.workplace)?;
+        let ready = tokio::select! {
+            ready = runner.ready() => Some(ready),
+            () = stopped() => None,
         };
-        let mut forwarded = pin!(forward(reports, stream, bytes));
-        tokio::select! {
-            result = &mut forwarded => result?,
-            why = &mut halt, if halted.is_none() => {
-                runner.kill();
-                halted = Some(why);
-                forwarded.await?;
+        drop(caches);
+        let end = match ready {
+            Some(Ok(card)) => {
+                let pipe = runner.take_stdin().filter(|_| self.share.has_input);
+                *held.input.lock().await = Input::new(pipe);
+                held.update(|state| state.ready = Some(card));
+                Ok(self.start_on_cue(&mut runner).await)
             }
+            Some(Err(cause)) => Err(cause.into()),
+            None => Ok(ShareEnd::Stopped),
+        };
+        (self.usage, self.collected.unopened) = runner.bury().await;
+        drop(lease);
+        end
+    }
+
+    async fn start_on_cue(&mut self, runner: &mut Runner) -> ShareEnd {
+        let held = &*self.held;
+        let Start { peers, deadline } = tokio::select! {
+            biased;
+            () = held.until(|state| state.stopped) => return ShareEnd::Stopped,
+            start = held.when(|state| state.start.clone()) => start,
+        };
+        let time_left = deadline.map(|deadline| deadline.duration_since(Instant::now()));
+        // It fails only if the runner has died, and its last event says how.
+        if runner.start(peers, time_left).await.is_err() {
+            runner.kill();
         }
+        let node = &self.site.config.offer.name;
+        let mut recorder = Recorder::new(&held.journal, self.share.log_limit, node);
+        let mut watch = Watch {
+            held,
+            deadline,
+            halted: None,
+        };
+        if let Workplace::Shared(dir) = &self.workplace {
+            watch
+                .over(runner, recorder.open_files(dir, &self.share))
+                .await;
+        }
+        let end = watch.supervise(runner, &mut recorder).await;
+        self.collected.notes = recorder.into_notes();
+        end
     }
 }
 
-async fn forward(
-    reports: &mut SendStream,
-    stream: Stream,
-    mut rest: bytes::Bytes,
-) -> io::Result<()> {
-    while !rest.is_empty() {
-        let bytes = rest.split_to(rest.len().min(MAX_OUTPUT_BYTES));
-        frame::write(reports, &Report::Output(Output { stream, bytes })).await?;
+/// Kills a runner when it must die. The node keeps the time, so no controller can lengthen it.
+struct Watch<'a> {
+    held: &'a Held,
+    deadline: Option<Instant>,
+    halted: Option<ShareEnd>,
+}
+
+impl Watch<'_> {
+    /// Records output until the runner is gone.
+    async fn supervise(mut self, runner: &mut Runner, recorder: &mut Recorder<'_>) -> ShareEnd {
+        loop {
+            let event = tokio::select! {
+                biased;
+                why = self.alarm() => {
+                    self.halt(runner, why);
+                    continue;
+                }
+                event = runner.next_event() => event,
+            };
+            match (event, &self.halted) {
+                (Event::Output { stream, bytes }, _) => {
+                    self.over(runner, recorder.record(stream, bytes)).await;
+                }
+                (Event::Ended(Outcome::Broken { .. } | Outcome::PeerLost { .. }), Some(why)) => {
+                    return why.clone();
+                }
+                // The ranks had their say before the kill, if there was one.
+                (Event::Ended(outcome), _) => return ShareEnd::Finished(outcome),
+            }
+        }
     }
-    Ok(())
+
+    /// Keeps watch while `work` waits for a reader or a disk.
+    async fn over(&mut self, runner: &mut Runner, work: impl Future<Output = ()>) {
+        let mut work = pin!(work);
+        tokio::select! {
+            biased;
+            () = &mut work => {}
+            why = self.alarm() => {
+                self.halt(runner, why);
+                work.await;
+            }
+        }
+    }
+
+    async fn alarm(&self) -> ShareEnd {
+        let stopped = self.held.until(|state| state.stopped);
+        match self.deadline {
+            _ if self.halted.is_some() => std::future::pending().await,
+            Some(deadline) => match timeout_at(deadline, stopped).await {
+                Ok(()) => ShareEnd::Stopped,
+                Err(_) => ShareEnd::TimedOut,
+            },
+            None => {
+                stopped.await;
+                ShareEnd::Stopped
+            }
+        }
+    }
+
+    fn halt(&mut self, runner: &mut Runner, why: ShareEnd) {
+        runner.kill();
+        self.held.journal.stop_blocking();
+        self.halted = Some(why);
+    }
 }
 
 fn clipped(mut end: ShareEnd) -> ShareEnd {

@@ -1,11 +1,13 @@
 //! Ranks that run a WebAssembly module.
 
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Instant;
 
 use gangway_mpi::Port;
 
 use super::process::Body;
+use super::unopened::Unopened;
 use super::uplink::Uplink;
 use super::{GuestPlan, Plan};
 use crate::confine::confine;
@@ -18,6 +20,7 @@ pub(super) struct Guest {
     args: Vec<String>,
     environment: Vec<String>,
     grants: Arc<Grants>,
+    unopened: Option<Arc<Unopened>>,
     node_name: String,
     max_memory: u64,
     uplink: &'static Uplink,
@@ -28,17 +31,20 @@ impl Guest {
     pub(super) fn load(
         plan: &Plan,
         guest: &GuestPlan,
+        working_dir: Option<OwnedFd>,
+        unopened: Option<OwnedFd>,
         uplink: &'static Uplink,
     ) -> wasmtime::Result<Self> {
-        let grants = Arc::new(Grants::open(&guest.dirs, &guest.working_dir)?);
+        let grants = Arc::new(Grants::open(&guest.dirs, &guest.working_dir, working_dir)?);
         let module = guest.module.load()?;
         confine(grants.allowances())?;
         let program = Program::link(&module)?;
         Ok(Self {
             args: guest.args.clone(),
-            environment: guest.environment(program.uses_files()),
+            environment: guest.environment(program.uses_files() && grants.has_working_dir()),
             program,
             grants,
+            unopened: unopened.map(|file| Arc::new(Unopened::new(file.into()))),
             node_name: plan.node_name.clone(),
             max_memory: plan.memory_per_rank,
             uplink,
@@ -49,6 +55,7 @@ impl Guest {
 impl Body for Guest {
     fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure> {
         let (rank, uplink) = (port.world_rank(), self.uplink);
+        let unopened = self.unopened.clone();
         self.program.run(Provisions {
             mpi: mpi::State::new(port, self.node_name.clone()),
             surroundings: Surroundings {
@@ -57,6 +64,11 @@ impl Body for Guest {
                 grants: Arc::clone(&self.grants),
                 has_stdin: rank == 0,
                 output: Box::new(move |stream, bytes| uplink.output(rank, stream, bytes)),
+                on_unopened: Box::new(move |path, cause| {
+                    if let Some(unopened) = &unopened {
+                        unopened.note(path, cause);
+                    }
+                }),
             },
             max_memory: self.max_memory,
             deadline,

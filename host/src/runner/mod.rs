@@ -2,7 +2,8 @@
 //!
 //! In the node, [`Runner`] starts the process from a [`Plan`] and hears from it through `inbox`
 //! and `lines`. In the process itself, `process` runs the ranks, as a `guest` or as `hpl`, and
-//! speaks through `uplink`. `protocol` is what passes between the two.
+//! speaks through `uplink`. `protocol` is what passes between the two. `unopened` and `usage`
+//! are what can be learnt even of a runner that was killed.
 
 mod guest;
 mod hpl;
@@ -11,23 +12,26 @@ mod lines;
 mod plan;
 mod process;
 mod protocol;
+mod unopened;
 mod uplink;
+mod usage;
 
+use std::fs::File;
 use std::io;
-use std::net::{IpAddr, UdpSocket};
-use std::os::fd::OwnedFd;
-use std::process::Stdio;
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use bytes::Bytes;
 use gangway_wire::gang::{Outcome, PeerCard, Stream};
+use gangway_wire::job::Usage;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::process::{Child, ChildStderr, ChildStdin};
 use tokio::task::JoinHandle;
 
 use self::inbox::{Garbled, Inbox};
-pub use self::plan::{Grant, GuestPlan, HplPlan, Plan, Work};
+pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, Work};
 pub(crate) use self::process::child_main;
 use self::protocol::{Report, Start};
 use crate::child::Role;
@@ -43,9 +47,6 @@ pub enum PrepareError {
     /// The plan gives this node nothing to run.
     #[error("the gang has no rank on this node")]
     NoRanks,
-    /// The node's address is not one of this machine's, or no port is free.
-    #[error("cannot bind a UDP socket on {address} for the gang's messages: {cause}")]
-    Bind { address: IpAddr, cause: io::Error },
     /// The process did not start.
     #[error("cannot start a runner: {0}")]
     Spawn(#[from] io::Error),
@@ -73,12 +74,14 @@ pub struct Runner {
     link_open: bool,
     inbox: Inbox,
     outcome: Option<Outcome>,
+    /// Encoded, until it is sent.
+    plan: Vec<u8>,
+    unopened: Option<File>,
+    usage: Usage,
 }
 
 impl Runner {
-    /// Starts a runner and waits until it is confined and ready. In a gang of several nodes, the
-    /// card tells the other runners how to reach and recognise it.
-    pub async fn prepare(mut plan: Plan) -> Result<(Self, Option<PeerCard>), PrepareError> {
+    pub fn spawn(mut plan: Plan, handover: Handover) -> Result<Self, PrepareError> {
         if plan.local_ranks().is_empty() {
             return Err(PrepareError::NoRanks);
         }
@@ -87,29 +90,13 @@ impl Runner {
                 grant.host = std::path::absolute(&grant.host)?;
             }
         }
-        let mut runner = Self::spawn(&plan)?;
         let order = protocol::encode_order(&plan)?;
-        runner.link.write_all(&order).await?;
-        while runner.link_open {
-            match runner.receive().await {
-                Some(Report::Ready(card)) => return Ok((runner, card)),
-                Some(Report::Ended(outcome)) => runner.outcome = Some(outcome),
-                None => {}
-            }
-        }
-        Err(PrepareError::Refused(match runner.reap().await {
-            Outcome::Broken { reason } => reason,
-            _ => "the runner ended before it was ready".to_owned(),
-        }))
-    }
-
-    fn spawn(plan: &Plan) -> Result<Self, PrepareError> {
-        let address = plan.bind;
-        let socket = plan.spans_nodes().then(|| UdpSocket::bind((address, 0)));
-        let socket = socket.transpose();
-        let socket = socket.map_err(|cause| PrepareError::Bind { address, cause })?;
+        let is_guest = matches!(plan.work, Work::Guest(_));
+        let unopened = is_guest.then(unopened::create).transpose()?;
         let (link, far_end) = std::os::unix::net::UnixStream::pair()?;
-        protocol::send_socket(&link, socket.as_ref())?;
+        protocol::send_descriptor(&link, handover.socket.as_ref().map(AsFd::as_fd))?;
+        protocol::send_descriptor(&link, handover.working_dir)?;
+        protocol::send_descriptor(&link, unopened.as_ref().map(AsFd::as_fd))?;
         link.set_nonblocking(true)?;
         let mut command = match plan.work {
             Work::Guest(_) => Role::Runner.command(),
@@ -128,7 +115,27 @@ impl Runner {
             link_open: true,
             inbox: Inbox::new(plan.placement.len()),
             outcome: None,
+            plan: order,
+            unopened,
+            usage: Usage::default(),
         })
+    }
+
+    /// Waits until the runner is confined and ready. In a gang of several nodes, the card tells
+    /// the other runners how to reach and recognise it.
+    pub async fn ready(&mut self) -> Result<Option<PeerCard>, PrepareError> {
+        self.link.write_all(&std::mem::take(&mut self.plan)).await?;
+        while self.link_open {
+            match self.receive().await {
+                Some(Report::Ready(card)) => return Ok(card),
+                Some(Report::Ended(outcome)) => self.outcome = Some(outcome),
+                None => {}
+            }
+        }
+        Err(PrepareError::Refused(match self.reap().await {
+            Outcome::Broken { reason } => reason,
+            _ => "the runner ended before it was ready".to_owned(),
+        }))
     }
 
     /// Lets the ranks run. `peers` is in order of node index, and empty in a gang of one node.
@@ -169,6 +176,22 @@ impl Runner {
         let _ = self.child.start_kill();
     }
 
+    /// Returns once the process is dead, with what it used and the paths that it failed to open.
+    pub async fn bury(mut self) -> (Usage, Vec<String>) {
+        self.kill();
+        // It fails only if there is no process to wait for.
+        let _ = self.wait().await;
+        let unopened = self.unopened.as_ref().map(unopened::read);
+        (self.usage, unopened.unwrap_or_default())
+    }
+
+    async fn wait(&mut self) -> io::Result<ExitStatus> {
+        if let Some(pid) = self.child.id() {
+            self.usage = usage::at_exit(pid).await.unwrap_or_default();
+        }
+        self.child.wait().await
+    }
+
     /// Makes progress on the link: gives a report, takes in output, or finds it closed.
     async fn receive(&mut self) -> Option<Report> {
         if let Some(report) = self.parse() {
@@ -198,7 +221,7 @@ impl Runner {
     }
 
     async fn reap(&mut self) -> Outcome {
-        let status = self.child.wait().await;
+        let status = self.wait().await;
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }

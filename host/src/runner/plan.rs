@@ -1,6 +1,7 @@
 //! What a node tells a runner to run.
 
-use std::net::IpAddr;
+use std::net::UdpSocket;
+use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 
 use gangway_wire::gpu::DeviceId;
@@ -20,10 +21,18 @@ pub struct Plan {
     pub placement: Vec<u32>,
     /// The bytes that each rank may have: of linear memory, or of the host's for a kernel.
     pub memory_per_rank: u64,
-    /// The address on which the other runners of the gang reach this one.
-    pub bind: IpAddr,
+    /// The cores of each of this node's ranks, in their order. Empty if they are not pinned.
+    pub cores: Vec<Vec<usize>>,
     /// Whether threads outnumber cores, so that a waiting rank should not spin.
     pub crowded: bool,
+}
+
+/// What the node has opened for a runner.
+pub struct Handover<'a> {
+    /// On which the other runners of the gang reach this one, if there are any.
+    pub socket: Option<UdpSocket>,
+    /// A guest's working directory, unless that is among its grants.
+    pub working_dir: Option<BorrowedFd<'a>>,
 }
 
 /// What the ranks run.
@@ -78,10 +87,10 @@ impl Plan {
 
 impl GuestPlan {
     /// The guest's variables, as `NAME=value`. Its C library learns the working directory from
-    /// `PWD`, so that is added if there is one and the program can use files.
-    pub(super) fn environment(&self, uses_files: bool) -> Vec<String> {
+    /// `PWD`, so that is added if it has a use for one.
+    pub(super) fn environment(&self, uses_working_dir: bool) -> Vec<String> {
         let mut variables = self.env.clone();
-        if uses_files && self.dirs.iter().any(|dir| dir.guest == self.working_dir) {
+        if uses_working_dir {
             variables.retain(|(name, _)| name != "PWD");
             variables.push(("PWD".to_owned(), self.working_dir.clone()));
         }

@@ -1,6 +1,7 @@
 //! The life of the runner process: load, confine, report ready, run the ranks, report the end.
 
 use std::io;
+use std::net::UdpSocket;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port};
 use gangway_wire::gang::{Outcome, PeerCard};
 use gangway_wire::identity::Identity;
 use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::guest::Guest;
 use super::hpl::Hpl;
@@ -54,12 +56,15 @@ fn take_uplink() -> io::Result<&'static Uplink> {
 
 /// Starts the ranks, and gives the end of their walltime.
 fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
-    let socket = protocol::receive_socket(uplink.socket())?;
+    let socket = protocol::receive_descriptor(uplink.socket())?.map(UdpSocket::from);
+    let working_dir = protocol::receive_descriptor(uplink.socket())?;
+    let unopened = protocol::receive_descriptor(uplink.socket())?;
     let plan: Plan = protocol::read_order(uplink.socket())?;
     allow_all_descriptors()?;
+    pin(&plan.cores.concat());
     // Each confines the process. Landlock covers only the threads that start after that.
     let body: Box<dyn Body> = match &plan.work {
-        Work::Guest(guest) => Box::new(Guest::load(&plan, guest, uplink)?),
+        Work::Guest(guest) => Box::new(Guest::load(&plan, guest, working_dir, unopened, uplink)?),
         Work::Hpl(hpl) => Box::new(Hpl::load(&plan, hpl, uplink)?),
     };
 
@@ -87,10 +92,7 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
         }),
     })?;
 
-    let (ranks, spans_nodes) = (plan.local_ranks(), plan.spans_nodes());
-    spawn_ranks(uplink, &fabric, &ranks, spans_nodes, move |port| {
-        body.run(port, deadline)
-    })?;
+    spawn_ranks(uplink, &fabric, &plan, move |port| body.run(port, deadline))?;
     Ok(deadline)
 }
 
@@ -99,18 +101,20 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
 fn spawn_ranks(
     uplink: &'static Uplink,
     fabric: &Fabric,
-    ranks: &[u32],
-    spans_nodes: bool,
+    plan: &Plan,
     body: impl Fn(Port) -> Result<(), Failure> + Send + Sync + 'static,
 ) -> io::Result<()> {
+    let (ranks, spans_nodes) = (plan.local_ranks(), plan.spans_nodes());
     let body = Arc::new(body);
     let running = Arc::new(AtomicUsize::new(ranks.len()));
-    for &rank in ranks {
+    for (index, rank) in ranks.into_iter().enumerate() {
+        let cores = plan.cores.get(index).cloned().unwrap_or_default();
         let (body, running, fabric) = (Arc::clone(&body), Arc::clone(&running), fabric.clone());
         let thread = std::thread::Builder::new()
             .name(format!("rank {rank}"))
             .stack_size(sandbox::THREAD_STACK);
         thread.spawn(move || {
+            pin(&cores);
             let result = body(fabric.port(rank));
             if let Err(failure) = result {
                 uplink.decide(Outcome::RankFailed {
@@ -133,6 +137,18 @@ fn spawn_ranks(
         })?;
     }
     Ok(())
+}
+
+/// Keeps this thread, and those that it starts later, to `cores` if there are any.
+fn pin(cores: &[usize]) {
+    let mut set = CpuSet::new();
+    for &core in cores.iter().filter(|&&core| core < CpuSet::MAX_CPU) {
+        set.set(core);
+    }
+    if !cores.is_empty() {
+        // If the cores have been taken from the node since it started, any will do.
+        let _ = sched_setaffinity(None, &set);
+    }
 }
 
 /// Ranks share the process's descriptors, and the usual soft limit is meant for one program.

@@ -1,13 +1,13 @@
 //! What a node and its runner say to each other, over one Unix socket.
 //!
-//! The node sends one byte, which carries the gang's UDP socket if there is one, then a
-//! [`Plan`](super::Plan) and later a [`Start`], each as a length and postcard. The runner sends
-//! frames: a [`Header`], then guest output or a postcard [`Report`].
+//! The node sends three bytes, each of which may carry a descriptor: the gang's UDP socket, the
+//! working directory, and the file for `unopened`. Then come a [`Plan`](super::Plan) and later a
+//! [`Start`], each as a length and postcard. The runner sends frames: a [`Header`], then guest
+//! output or a postcard [`Report`].
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
-use std::net::UdpSocket;
-use std::os::fd::AsFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -88,9 +88,8 @@ pub(super) fn read_order<T: DeserializeOwned>(mut link: &UnixStream) -> io::Resu
     postcard::from_bytes(&body).map_err(io::Error::other)
 }
 
-/// Hands the socket over the link, so that no other child of the node can inherit it by accident.
-pub(super) fn send_socket(link: &UnixStream, socket: Option<&UdpSocket>) -> io::Result<()> {
-    let descriptor = socket.map(AsFd::as_fd);
+/// Hands it over the link, so that no other child of the node can inherit it by accident.
+pub(super) fn send_descriptor(link: &UnixStream, descriptor: Option<BorrowedFd>) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(descriptor.as_slice()));
@@ -103,14 +102,14 @@ pub(super) fn send_socket(link: &UnixStream, socket: Option<&UdpSocket>) -> io::
     Ok(())
 }
 
-pub(super) fn receive_socket(link: &UnixStream) -> io::Result<Option<UdpSocket>> {
+pub(super) fn receive_descriptor(link: &UnixStream) -> io::Result<Option<OwnedFd>> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let mut byte = [0];
     let buffers = &mut [IoSliceMut::new(&mut byte)];
     recvmsg(link, buffers, &mut control, RecvFlags::CMSG_CLOEXEC)?;
     Ok(control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next().map(UdpSocket::from),
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
         _ => None,
     }))
 }

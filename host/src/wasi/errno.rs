@@ -15,6 +15,13 @@ macro_rules! errnos {
     ($($name:ident = $number:literal),* $(,)?) => {
         impl Errno {
             $(pub(super) const $name: Self = Self($number);)*
+
+            fn on_host(self) -> Option<Os> {
+                match self {
+                    $(Self::$name => Some(Os::$name),)*
+                    _ => None,
+                }
+            }
         }
 
         impl From<Os> for Errno {
@@ -38,6 +45,18 @@ errnos! {
 
 impl Errno {
     pub(super) const NOTCAPABLE: Self = Self(76);
+
+    /// Why a path was not opened, as the job's owner is told.
+    pub(super) fn cause(self) -> String {
+        match self.on_host() {
+            None | Some(Os::PERM) => "Not permitted, or outside the job's directories".into(),
+            Some(error) => {
+                let mut text = error.to_string();
+                text.truncate(text.find(" (os error").unwrap_or(text.len()));
+                text
+            }
+        }
+    }
 }
 
 impl From<io::Error> for Errno {

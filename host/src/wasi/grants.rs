@@ -49,6 +49,19 @@ impl Root {
             host: grant.host.canonicalize()?,
         })
     }
+
+    /// A directory that the node opened, whatever its path leads to by now.
+    fn handed_over(dir: OwnedFd, guest: &str) -> io::Result<Self> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let dir = File::from(openat(dir, ".", flags, Mode::empty())?);
+        Ok(Self {
+            inode: inode(&dir)?,
+            dir: Arc::new(Dir::from_std_file(dir)),
+            guest: guest.to_owned(),
+            writable: true,
+            host: PathBuf::new(),
+        })
+    }
 }
 
 /// A path beneath an open directory. cap-std sees to it that it stays beneath.
@@ -73,8 +86,14 @@ impl Grants {
     pub(crate) fn open(
         grants: &[Grant],
         working_dir: &str,
+        handed_over: Option<OwnedFd>,
     ) -> std::result::Result<Self, GrantError> {
         let mut roots: Vec<Root> = Vec::new();
+        if let Some(dir) = handed_over {
+            let host = working_dir.into();
+            let root = Root::handed_over(dir, working_dir);
+            roots.push(root.map_err(|cause| GrantError { host, cause })?);
+        }
         for grant in grants {
             let host = grant.host.clone();
             let root = Root::open(grant).map_err(|cause| GrantError { host, cause })?;
@@ -90,6 +109,16 @@ impl Grants {
             working_dir: working_dir.to_owned(),
             nested,
         })
+    }
+
+    pub(crate) fn has_working_dir(&self) -> bool {
+        self.roots
+            .iter()
+            .any(|root| self.is_working_dir(&root.guest))
+    }
+
+    pub(super) fn is_working_dir(&self, guest_path: &str) -> bool {
+        guest_path == self.working_dir
     }
 
     pub(crate) fn allowances(&self) -> impl Iterator<Item = Allowance<'_>> {

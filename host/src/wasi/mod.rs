@@ -17,6 +17,7 @@ mod rights;
 mod table;
 mod transfer;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use gangway_wire::gang::Stream;
@@ -28,6 +29,8 @@ use crate::sandbox::GuestMemory;
 
 /// Where a rank's stdout and stderr go.
 type Output = Box<dyn Fn(Stream, &[u8])>;
+/// Told each path that a rank could not open, and the cause.
+type OnUnopened = Box<dyn Fn(&str, &str)>;
 
 /// All that a rank can see of the world through WASI.
 pub(crate) struct Surroundings {
@@ -38,6 +41,7 @@ pub(crate) struct Surroundings {
     /// Whether the rank reads the runner's standard input, or an empty one.
     pub(crate) has_stdin: bool,
     pub(crate) output: Output,
+    pub(crate) on_unopened: OnUnopened,
 }
 
 /// One rank's WASI state.
@@ -48,6 +52,9 @@ pub(crate) struct Wasi {
     grants: Arc<Grants>,
     table: Table,
     output: Output,
+    on_unopened: OnUnopened,
+    /// Whether the rank has used the working directory's full path, as it does to `chdir` there.
+    knows_working_dir: Cell<bool>,
 }
 
 impl Wasi {
@@ -59,6 +66,8 @@ impl Wasi {
             table: Table::new(&surroundings.grants, surroundings.has_stdin),
             grants: surroundings.grants,
             output: surroundings.output,
+            on_unopened: surroundings.on_unopened,
+            knows_working_dir: Cell::new(false),
         }
     }
 }

@@ -13,7 +13,7 @@ use super::descriptors::host_flags;
 use super::errno::{Errno, Result};
 use super::grants::Place;
 use super::metadata::{self, NewTime};
-use super::table::{Descriptor, Object};
+use super::table::{Descriptor, Object, Preopen};
 use super::{Wasi, rights};
 
 const MAX_PATH: u32 = 4096;
@@ -45,6 +45,40 @@ pub(super) fn at(fd: u32, lookup_flags: u32, address: u32, len: u32) -> GuestPat
 
 impl Wasi {
     pub(super) fn path_open(
+        &mut self,
+        path: GuestPath,
+        how: u32,
+        rights: [u64; 2],
+        flags: u32,
+        opened: u32,
+    ) -> Result {
+        let result = self.open(path, how, rights, flags, opened);
+        if let Err(errno) = result
+            && let Some(path) = self.as_the_guest_wrote(path)
+        {
+            (self.on_unopened)(&path, &errno.cause());
+        }
+        result
+    }
+
+    /// Puts back what the guest's C library took off the front of a path.
+    fn as_the_guest_wrote(&self, guest: GuestPath) -> Option<String> {
+        let (descriptor, _) = self.table.directory(guest.fd, rights::NONE).ok()?;
+        let bytes = self.memory.read_vec(guest.address, guest.len.min(MAX_PATH));
+        let path = String::from_utf8_lossy(&bytes.ok()?).into_owned();
+        let Some(Preopen { name, path: real }) = &descriptor.preopen else {
+            return Some(path);
+        };
+        // A guest that has not changed directory reaches relative paths through `/`.
+        let is_relative =
+            self.grants.is_working_dir(real) && (name == real || !self.knows_working_dir.get());
+        Some(match is_relative {
+            true => path,
+            false => format!("{}/{path}", name.trim_end_matches('/')),
+        })
+    }
+
+    fn open(
         &mut self,
         path: GuestPath,
         how: u32,
@@ -192,6 +226,9 @@ impl Wasi {
         let bytes = self.memory.read_vec(guest.address, guest.len)?;
         let path = PathBuf::from(OsString::from_vec(bytes));
         let follow = guest.lookup_flags & SYMLINK_FOLLOW != 0;
+        if (descriptor.preopen.as_ref()).is_some_and(|it| self.grants.is_working_dir(&it.name)) {
+            self.knows_working_dir.set(true);
+        }
         if let Some(preopen) = &descriptor.preopen
             && path.as_os_str().as_bytes().starts_with(b"..")
             && let Some(place) = self.grants.climb(&preopen.path, &path, follow)

@@ -1,0 +1,137 @@
+//! A share's private directory, which goes when the last task that uses it lets go.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cap_fs_ext::DirExt;
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt};
+
+const PRIVATE: u32 = 0o700;
+
+pub(super) struct Scratch {
+    pub dir: Dir,
+    path: PathBuf,
+    unwanted: AtomicBool,
+}
+
+/// The share's own hold on its scratch. Dropping it makes long work in there give up.
+pub(super) struct Tenancy(Arc<Scratch>);
+
+impl Tenancy {
+    pub fn begin(path: PathBuf) -> io::Result<Self> {
+        DirBuilder::new().mode(PRIVATE).create(&path)?;
+        Ok(Self(Arc::new(Scratch {
+            dir: Dir::open_ambient_dir(&path, ambient_authority())?,
+            path,
+            unwanted: AtomicBool::new(false),
+        })))
+    }
+
+    pub fn dir(&self) -> &Dir {
+        &self.0.dir
+    }
+
+    pub fn share(&self) -> Arc<Scratch> {
+        Arc::clone(&self.0)
+    }
+}
+
+impl Drop for Tenancy {
+    fn drop(&mut self) {
+        self.0.unwanted.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Scratch {
+    pub fn check_wanted(&self) -> io::Result<()> {
+        match self.unwanted.load(Ordering::Relaxed) {
+            true => Err(io::Error::other("the share was discarded")),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let path = std::mem::take(&mut self.path);
+        let remove = move || {
+            if let Err(error) = empty(&path).and_then(|()| std::fs::remove_dir(&path)) {
+                tracing::warn!("cannot remove {}: {error}", path.display());
+            }
+        };
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn_blocking(remove)),
+            Err(_) => remove(),
+        }
+    }
+}
+
+/// Deletes all that is in a directory, following no link.
+///
+/// A job can nest directories deeper than a stack or the limit on descriptors would go, so each
+/// is moved to the top before it is entered.
+pub(super) fn empty(path: &Path) -> io::Result<()> {
+    let top = Dir::open_ambient_dir(path, ambient_authority())?;
+    let mut unused_names = (0u64..)
+        .map(|number| number.to_string())
+        .filter(|name| top.symlink_metadata(name).is_err());
+    while top.entries()?.next().is_some() {
+        for entry in top.entries()? {
+            let entry = entry?;
+            if !unlink_or_unlock(&top, &entry)? {
+                continue;
+            }
+            let dir = top.open_dir_nofollow(entry.file_name())?;
+            for inner in dir.entries()? {
+                let inner = inner?;
+                if unlink_or_unlock(&dir, &inner)? {
+                    let name = unused_names.next().unwrap_or_default();
+                    dir.rename(inner.file_name(), &top, name)?;
+                }
+            }
+            entry.remove_dir()?;
+        }
+    }
+    Ok(())
+}
+
+/// Says whether the entry is a directory, which is then open to its owner. Anything else is deleted.
+fn unlink_or_unlock(parent: &Dir, entry: &DirEntry) -> io::Result<bool> {
+    let metadata = entry.metadata()?;
+    if !metadata.is_dir() {
+        entry.remove_file()?;
+    } else if metadata.permissions().mode() & PRIVATE != PRIVATE {
+        parent.set_permissions(entry.file_name(), Permissions::from_mode(PRIVATE))?;
+    }
+    Ok(metadata.is_dir())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deep_or_locked_scratch_goes_and_what_it_links_to_stays() {
+        let outer = tempfile::tempdir().unwrap();
+        let (path, kept) = (outer.path().join("job"), outer.path().join("other/file"));
+        std::fs::create_dir(outer.path().join("other")).unwrap();
+        std::fs::write(&kept, "").unwrap();
+
+        let scratch = Tenancy::begin(path.clone()).unwrap();
+        let mut dir = scratch.dir().try_clone().unwrap();
+        dir.symlink("../other", "link").unwrap();
+        dir.create_dir_all("0/locked/inner").unwrap();
+        (dir.set_permissions("0/locked", Permissions::from_mode(0))).unwrap();
+        for _ in 0..3000 {
+            dir.create_dir("deep").unwrap();
+            dir = dir.open_dir("deep").unwrap();
+        }
+        drop((dir, scratch));
+        assert!(!path.exists() && kept.exists());
+    }
+}
