@@ -68,7 +68,7 @@ fn blockage(link: &LinkReport, cause: &str) -> String {
     let advice = if here.ip().is_loopback() != there.ip().is_loopback()
         || here.is_ipv4() != there.is_ipv4()
     {
-        "Those are not on one network; give the nodes a --rank-address that is".into()
+        "They cannot reach each other; give each node a --rank-address on one network".into()
     } else {
         format!(
             "Open UDP both ways between {} and {} for each node's --rank-ports, or for every port if it has none",
@@ -76,9 +76,13 @@ fn blockage(link: &LinkReport, cause: &str) -> String {
             there.ip()
         )
     };
-    format!(
-        "blocked: {cause}. Tried UDP between {here} on {first} and {there} on {second}. {advice}"
-    )
+    let tried = format!("UDP between {here} on {first} and {there} on {second}");
+    // A node that heard nothing says so with the same addresses, which need not be read twice.
+    if cause.contains(&here.to_string()) && cause.contains(&there.to_string()) {
+        format!("blocked: no {tried} got through. {advice}")
+    } else {
+        format!("blocked: {cause}. Tried {tried}. {advice}")
+    }
 }
 
 #[cfg(test)]

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use crate::endings::stuck_module;
 use crate::harness::{Cluster, Finished, Process, Workspace, c_module, wait_for};
 
-/// A controller or a node, which is killed when dropped.
-struct Daemon {
+/// A daemon with any command line, in the test's own workspace. It is killed when dropped.
+struct Service {
     child: Child,
     log: tempfile::NamedTempFile,
 }
 
-impl Daemon {
+impl Service {
     /// Returns once its log holds `ready`.
     fn start(workspace: &Workspace, args: &[&str], ready: &str) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
@@ -54,20 +54,20 @@ impl Daemon {
     }
 }
 
-impl Drop for Daemon {
+impl Drop for Service {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
 }
 
-fn controller(workspace: &Workspace, dir: &str) -> Daemon {
-    Daemon::start(workspace, &["controller", "--dir", dir], "up at")
+fn controller(workspace: &Workspace, dir: &str) -> Service {
+    Service::start(workspace, &["controller", "--dir", dir], "up at")
 }
 
-fn up_with(workspace: &Workspace, config: &str) -> Daemon {
+fn up_with(workspace: &Workspace, config: &str) -> Service {
     fs::write(workspace.dir().join("site.toml"), config).unwrap();
-    Daemon::start(
+    Service::start(
         workspace,
         &["up", "--dir", "head", "--config", "site.toml"],
         "up at",
@@ -142,7 +142,7 @@ fn flags_win_over_the_configuration() {
         "--join",
         &token,
     ];
-    let _node = Daemon::start(&workspace, &args, "joined");
+    let _node = Service::start(&workspace, &args, "joined");
 
     let node = head(&workspace, &["nodes", "--json"]).json()[0].take();
     let offer = ["name", "cpus", "memory_bytes", "allow_native"].map(|field| &node[field]);
@@ -192,8 +192,8 @@ fn a_removed_node_needs_a_new_token_even_if_its_old_one_has_uses_left() {
     let _head = controller(&workspace, "head");
     let [old, new] = [(); 2].map(|()| line(head(&workspace, &["invite", "node", "--count", "5"])));
     let join = |token| ["node", "--dir", "n", "--name", "oak", "--join", token];
-    Daemon::start(&workspace, &join(&old), "joined").stop();
-    let mut node = Daemon::start(&workspace, &join(&old), "joined");
+    Service::start(&workspace, &join(&old), "joined").stop();
+    let mut node = Service::start(&workspace, &join(&old), "joined");
     workspace
         .gangway(&join(&old))
         .exits(2)
@@ -203,7 +203,7 @@ fn a_removed_node_needs_a_new_token_even_if_its_old_one_has_uses_left() {
     assert_eq!(node.exit_code(), Some(2));
     assert_eq!(head(&workspace, &["nodes", "--json"]).json(), json!([]));
     workspace.gangway(&join(&old)).exits(2).says("revoked");
-    let _node = Daemon::start(&workspace, &join(&new), "joined");
+    let _node = Service::start(&workspace, &join(&new), "joined");
     assert_eq!(
         column(head(&workspace, &["members", "--json"]).json(), "name"),
         json!(["admin", "oak"])
@@ -217,7 +217,7 @@ fn a_node_waits_for_a_controller_that_comes_back_on_its_port() {
     let token = line(head(&workspace, &["invite", "node"]));
     first.stop();
     let args = ["node", "--dir", "n", "--name", "oak", "--join", &token];
-    let mut node = Daemon::start(&workspace, &args, "waiting for the controller");
+    let mut node = Service::start(&workspace, &args, "waiting for the controller");
     let _second = controller(&workspace, "head");
     node.await_log("joined");
 }
@@ -237,7 +237,7 @@ fn a_backup_of_a_live_controller_holds_its_jobs_files_and_members() {
     cluster.gangway(&backup).exits(2).says("exists already");
 
     // The original still holds its port.
-    let mut restored = Daemon::start(&cluster, &["up", "--dir", "../copy"], "up at");
+    let mut restored = Service::start(&cluster, &["up", "--dir", "../copy"], "up at");
     restored.await_log("cannot keep port");
     let ask = |args: &[&str]| admin(&cluster, &copy, args);
     assert_eq!(line(ask(&["logs", &ended])), "written");
@@ -262,7 +262,7 @@ fn a_backup_of_a_live_controller_holds_its_jobs_files_and_members() {
 fn netcheck_measures_a_pair_and_names_a_node_that_is_down() {
     let cluster = Cluster::start(2, 1);
     let token = line(cluster.gangway(&["invite", "node"]));
-    Daemon::start(
+    Service::start(
         &cluster,
         &["node", "--dir", "n", "--name", "oak", "--join", &token],
         "joined",
@@ -294,7 +294,7 @@ fn keys_are_private_and_a_second_login_keeps_the_first() {
     let workspace = Workspace::new();
     let _head = controller(&workspace, "head");
     let token = line(head(&workspace, &["invite", "node"]));
-    let _node = Daemon::start(
+    let _node = Service::start(
         &workspace,
         &["node", "--dir", "n", "--name", "oak", "--join", &token],
         "joined",
