@@ -14,6 +14,8 @@ const SLOW: f64 = 0.85;
 pub(crate) struct Card {
     pub node: String,
     pub threads: u32,
+    /// Whether it shares its cores, so that its speed says little about its node.
+    pub crowded: bool,
     pub memory: Size,
     pub blas: String,
     pub advice: Vec<String>,
@@ -57,20 +59,24 @@ pub(crate) struct Node {
     pub blas: String,
     pub devices: Vec<String>,
     pub dgemm_gflops: f64,
-    /// The speed of its slowest rank over that of the other nodes' median rank, if that is poor.
+    /// The speed of its slowest rank over the median of the other nodes' slowest, if that is poor.
     pub slow: Option<f64>,
 }
 
 /// `flops` is each rank's measured DGEMM. A node's ranks are neighbours in both lists.
 pub(crate) fn nodes(cards: &[Card], flops: &[f64]) -> Vec<Node> {
-    let mut first = 0;
-    let node = |cards: &[Card]| {
-        let (before, rest) = flops.split_at(first);
-        let (own, after) = rest.split_at(cards.len());
-        first += cards.len();
-        let mut others = [before, after].concat();
-        others.sort_by(f64::total_cmp);
-        let slowest = own.iter().copied().fold(f64::INFINITY, f64::min);
+    let by_node = || cards.chunk_by(|a, b| a.node == b.node);
+    let mut rest = flops;
+    let speeds: Vec<_> = by_node()
+        .filter_map(|cards| rest.split_off(..cards.len()))
+        .collect();
+    let slowest = |own: &[f64]| own.iter().copied().fold(f64::INFINITY, f64::min);
+    let mut ranking: Vec<_> = speeds.iter().map(|own| slowest(own)).collect();
+    ranking.sort_by(f64::total_cmp);
+    // For a node in the slower half, this is the median of the others.
+    let usual = ranking[ranking.len() / 2];
+    let is_telling = !cards.iter().any(|card| card.crowded);
+    let node = |(cards, own): (&[Card], &[f64])| {
         let mut devices: Vec<_> = (cards.iter().filter_map(|card| card.device.as_ref()))
             .map(|device| format!("{} {}", device.id, device.description))
             .collect();
@@ -82,11 +88,10 @@ pub(crate) fn nodes(cards: &[Card], flops: &[f64]) -> Vec<Node> {
             blas: cards[0].blas.clone(),
             devices,
             dgemm_gflops: own.iter().sum::<f64>() / 1e9,
-            slow: (others.get(others.len() / 2).map(|usual| slowest / usual))
-                .filter(|&it| it < SLOW),
+            slow: Some(slowest(own) / usual).filter(|&share| is_telling && share < SLOW),
         }
     };
-    cards.chunk_by(|a, b| a.node == b.node).map(node).collect()
+    by_node().zip(speeds).map(node).collect()
 }
 
 #[cfg(test)]
@@ -97,6 +102,7 @@ mod tests {
         Card {
             node: node.into(),
             threads: 1,
+            crowded: false,
             memory: Size(1 << 30),
             blas: "faer".into(),
             advice: Vec::new(),
@@ -118,9 +124,10 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         assert_eq!(
-            slow([50.0, 48.0, 50.0, 25.0, 50.0]),
+            slow([50.0, 51.0, 50.0, 25.0, 50.0]),
             [None, Some(0.5), None]
         );
+        assert_eq!(slow([50.0, 30.0, 30.0, 50.0, 30.0]), [None; 3]);
         assert_eq!(slow([50.0, 48.0, 47.0, 51.0, 50.0]), [None; 3]);
         assert_eq!(nodes(&cards[..2], &[50.0, 1.0])[0].slow, None);
     }

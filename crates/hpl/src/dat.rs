@@ -128,7 +128,12 @@ impl<'a> Lines<'a> {
     fn after_titles(text: &'a str) -> Self {
         let words = |line: &'a str| line.split_whitespace().collect::<Vec<_>>();
         let mut lines: Vec<_> = (1..).zip(text.split(['\n', '\r']).map(words)).collect();
-        lines.retain(|(_, words)| words.first().is_some_and(|word| !word.starts_with('#')));
+        // HPL's own labels start with "# of", and one that stands alone has lost its number.
+        lines.retain(|(_, words)| match words[..] {
+            ["#", "of", ..] => true,
+            [first, ..] => !first.starts_with('#'),
+            [] => false,
+        });
         // A title that was blank is gone by now. The name is the last word before the numbers.
         let is_number = |at: usize| {
             lines

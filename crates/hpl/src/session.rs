@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use gangway_blas::device::{self, Cpu};
 use gangway_blas::{Blas, Team};
-use gangway_mpi::Comm;
+use gangway_mpi::{Builtin, Comm};
 use gangway_wire::gang::Stream;
 use gangway_wire::gpu::DeviceId;
 use gangway_wire::hpl::{HplSpec, Input, Tests};
@@ -13,7 +13,7 @@ use gangway_wire::units::Size;
 use crate::census::{self, Card, DeviceCard};
 use crate::progress::Progress;
 use crate::report::{Report, Setting, Test};
-use crate::sizing::{Means, SMALLEST_CHOSEN};
+use crate::sizing::{Means, SMALLEST_CHOSEN, operations};
 use crate::{Engine, Error, Grid, Norms, Result, dgemm, solve, talk};
 
 /// What a rank is given to run with.
@@ -67,7 +67,7 @@ fn run_on(engine: &mut Engine, world: &Comm, spec: &HplSpec, rank: &Rank) -> Res
     } else {
         &silence
     };
-    let cards = talk::collect(world, &introduce(engine, rank))?;
+    let cards = talk::collect(world, &introduce(engine, world, rank))?;
     let means = census::means(&cards);
     let known = match &spec.tests {
         Tests::Listed(input) => Some((**input).clone()),
@@ -90,21 +90,11 @@ fn run_on(engine: &mut Engine, world: &Comm, spec: &HplSpec, rank: &Rank) -> Res
         room
     };
     let own_flops = dgemm::measure(world, engine.device.as_mut(), room / 2, rank.deadline)?;
-    let left = rank
-        .deadline
-        .map(|end| end.saturating_duration_since(Instant::now()));
-    let (flops, lefts): (Vec<f64>, Vec<_>) = talk::collect(world, &(own_flops, left))?
-        .into_iter()
-        .unzip();
-    let input = known.unwrap_or_else(|| {
-        let seconds = lefts
-            .into_iter()
-            .flatten()
-            .min()
-            .map_or(f64::INFINITY, |left| left.as_secs_f64());
-        let slowest = flops.iter().copied().fold(f64::INFINITY, f64::min);
-        means.input(means.largest_size(slowest, seconds))
-    });
+    let flops = talk::collect(world, &own_flops)?;
+    let input = match known {
+        Some(input) => input,
+        None => choose(engine, world, &means, &flops, rank.deadline)?,
+    };
 
     let setting = Setting {
         input: &input,
@@ -115,12 +105,22 @@ fn run_on(engine: &mut Engine, world: &Comm, spec: &HplSpec, rank: &Rank) -> Res
     };
     let mut report = Report::begin(setting, spec.json, output);
     let (mut grid, mut formed) = (None, None);
+    let mut dgemm = 0.0;
     for problem in input.problems() {
         if formed.replace(problem.shape) != Some(problem.shape) {
             grid = Grid::form(world, problem.shape, problem.mapping)?;
+            dgemm = match &grid {
+                // Ranks that share cores are faster while others idle.
+                Some(Grid { all, .. })
+                    if all.size() < world.size() && cards.iter().any(|card| card.crowded) =>
+                {
+                    let own = dgemm::measure(all, engine.device.as_mut(), room / 2, rank.deadline)?;
+                    talk::collect(all, &own)?.iter().sum()
+                }
+                _ => flops.iter().take(problem.shape.ranks() as usize).sum(),
+            };
         }
         let Some(grid) = &grid else { continue };
-        let dgemm = flops[..grid.all.size()].iter().sum();
         let mut progress = Progress::new(problem.size, dgemm, rank.deadline, output);
         let solution = solve(engine, grid, &problem, |columns| progress.reach(columns))?;
         let ended = jiff::Timestamp::now();
@@ -138,10 +138,44 @@ fn run_on(engine: &mut Engine, world: &Comm, spec: &HplSpec, rank: &Rank) -> Res
     Ok(talk::collect(world, &report.end())?[0])
 }
 
-fn introduce(engine: &Engine, rank: &Rank) -> Card {
+/// The largest problem that fits the memory and the time. A short solve shows what the network and
+/// the panels leave of DGEMM's speed; a long one does better, so the choice errs on the safe side.
+fn choose(
+    engine: &mut Engine,
+    world: &Comm,
+    means: &Means,
+    flops: &[f64],
+    deadline: Option<Instant>,
+) -> Result<Input> {
+    const TRIAL_SHARE: f64 = 0.04;
+    let seconds_left = || {
+        let left = deadline.map_or(f64::INFINITY, |end| {
+            end.saturating_duration_since(Instant::now()).as_secs_f64()
+        });
+        talk::combine(world, Builtin::Min, &[left]).map(|least| least[0])
+    };
+    let (mut speed, left) = (
+        flops.iter().copied().fold(f64::INFINITY, f64::min),
+        seconds_left()?,
+    );
+    let trial = means.input(means.largest_size(speed, TRIAL_SHARE * left));
+    // If memory is the limit even for the trial, time does not matter.
+    if trial != means.input(means.largest_size(speed, left)) {
+        for problem in trial.problems() {
+            if let Some(grid) = Grid::form(world, problem.shape, problem.mapping)? {
+                let seconds = solve(engine, &grid, &problem, |_| ())?.seconds;
+                speed = speed.min(operations(problem.size) / seconds / f64::from(means.ranks));
+            }
+        }
+    }
+    Ok(means.input(means.largest_size(speed, seconds_left()?)))
+}
+
+fn introduce(engine: &Engine, world: &Comm, rank: &Rank) -> Card {
     Card {
         node: rank.node.clone(),
         threads: rank.threads,
+        crowded: world.port().is_crowded(),
         memory: rank.memory,
         blas: engine.blas.description().into(),
         advice: engine.blas.advice().into(),

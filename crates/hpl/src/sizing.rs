@@ -13,8 +13,8 @@ pub(crate) const SMALLEST_CHOSEN: u32 = 256;
 const BLAS_BUFFERS: u64 = 32 << 20;
 const RUNTIME: u64 = 8 << 20;
 const GPU_DRIVER: u64 = 512 << 20;
-/// The share of the time limit that a chosen run would take at the speed of DGEMM alone.
-const SHARE_OF_TIME: f64 = 0.6;
+/// The share of the time limit that a chosen run is planned to take.
+const SHARE_OF_TIME: f64 = 0.7;
 /// What generating and checking one entry costs one thread.
 const SECONDS_FOR_AN_ENTRY: f64 = 5e-9;
 
@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn a_time_limit_shrinks_the_problem() {
         let size = means(2, 8 * GIB, None).largest_size(5e10, 60.0);
-        assert!((25.0..36.0).contains(&(operations(size) / 1e11)), "{size}");
+        assert!((30.0..42.0).contains(&(operations(size) / 1e11)), "{size}");
     }
 
     #[test]

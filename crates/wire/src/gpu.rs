@@ -27,7 +27,7 @@ pub struct DeviceInfo {
     pub id: DeviceId,
     pub name: String,
     pub memory: Size,
-    /// Whether `--gpu` may choose it. A processor behind OpenCL is not, nor a card's second name.
+    /// Whether `--gpu` may choose it. A processor behind OpenCL is not, nor a lesser GPU beside a better.
     pub is_gpu: bool,
 }
 

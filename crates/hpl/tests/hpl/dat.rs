@@ -92,6 +92,10 @@ fn a_mistake_is_named_with_its_line() {
             FILE.replace("0\n0\n1\n8 ALIGN\n", ""),
             "28: the file ends before L1",
         ),
+        (
+            with_line(5, "  # of Ns"),
+            "5: expected a whole number for the count of Ns",
+        ),
         (String::new(), "1: the file ends before"),
         (FILE.replace("", "\0"), "1: this is binary or UTF-16"),
     ] {

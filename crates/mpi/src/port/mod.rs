@@ -78,6 +78,11 @@ impl Port {
         self.0.fabric.placement[self.world_rank() as usize]
     }
 
+    /// Whether this node's ranks outnumber its cores.
+    pub fn is_crowded(&self) -> bool {
+        self.0.fabric.neighbours.crowded
+    }
+
     /// The communicator of all ranks. Take it once, and clone it: it counts its collectives.
     pub fn world(&self) -> Comm {
         Comm::new(

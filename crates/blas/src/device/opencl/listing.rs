@@ -13,8 +13,6 @@ use super::failed;
 use crate::device::gpu::kernels;
 use crate::device::{DeviceError, Result};
 
-const NVIDIA: u32 = 0x10de;
-
 /// Listed once, since drivers start up on the first call, and not all can do that on two threads.
 static DEVICES: LazyLock<Vec<Listed>> = LazyLock::new(|| {
     let mut platforms = get_platforms().unwrap_or_default();
@@ -46,14 +44,16 @@ pub struct Shared {
     pub context: Context,
 }
 
-/// NVIDIA's cards are left to CUDA, if it has any.
+/// The slowest device would set a grid's pace, so `--gpu` takes only the best kind that there is:
+/// CUDA's cards, else those with memory of their own, else any.
 pub fn discover(cuda_has_cards: bool) -> Vec<DeviceInfo> {
-    let describe = |listed: &Listed| {
-        let is_second_name = cuda_has_cards && listed.device.vendor_id().ok() == Some(NVIDIA);
-        DeviceInfo {
-            is_gpu: listed.info.is_gpu && !is_second_name,
-            ..listed.info.clone()
-        }
+    let is_discrete = |listed: &Listed| {
+        listed.info.is_gpu && listed.device.host_unified_memory().is_ok_and(|it| !it)
+    };
+    let any_discrete = DEVICES.iter().any(is_discrete);
+    let describe = |listed: &Listed| DeviceInfo {
+        is_gpu: listed.info.is_gpu && !cuda_has_cards && is_discrete(listed) == any_discrete,
+        ..listed.info.clone()
     };
     DEVICES.iter().map(describe).collect()
 }
