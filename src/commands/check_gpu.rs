@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use gangway_host::discovery;
 use gangway_hpl::dat::Destination;
-use gangway_wire::gpu::{DeviceId, DeviceInfo};
+use gangway_wire::gpu::{Api, DeviceId, DeviceInfo};
 use gangway_wire::hpl::{HplSpec, Tests};
 use gangway_wire::job::exit;
 use gangway_wire::native::Gpus;
@@ -25,7 +25,16 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let devices = discovery::discover().await?;
-    let id = choose(args.device, &devices)?;
+    let id = choose(args.device, &devices).inspect_err(|_| {
+        // Discovery says nothing of a driver that is there and does not work.
+        let first = DeviceId {
+            api: Api::Cuda,
+            index: 0,
+        };
+        if let Err(cause) = gangway_hpl::check_device(args.device.unwrap_or(first), &mut |_| ()) {
+            terminal::say(cause);
+        }
+    })?;
     for device in &devices {
         terminal::print(&format!("Found {}\n", views::device(device)))?;
     }

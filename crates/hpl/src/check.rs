@@ -23,7 +23,7 @@ pub const KNOWN_ANSWERS: [KnownAnswer; 3] = [
         size: 35,
         norm_a: 10.62871786749233,
         norm_x: 5.143742484925967,
-        norm_b: 0.49502513248156987,
+        norm_b: 0.4950251324815699,
         first_x: 1.0746973482313789,
     },
     KnownAnswer {
@@ -38,7 +38,7 @@ pub const KNOWN_ANSWERS: [KnownAnswer; 3] = [
         norm_a: 262.7734676367369,
         norm_x: 11.35129736101509,
         norm_b: 0.4997757190075083,
-        first_x: -2.930394930385662,
+        first_x: -2.9303949303856625,
     },
 ];
 

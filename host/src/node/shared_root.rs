@@ -39,7 +39,9 @@ impl SharedDir {
         if !is_one_name(user) {
             return Err(io::Error::other(format!("{user:?} is not a user's name")));
         }
-        let private = [&premises.dir, site.config.cache.dir()];
+        // The cache lies in the operator's directory, which may be a controller's too.
+        let cache = site.config.cache.dir();
+        let private = [&premises.dir, cache.parent().unwrap_or(cache)];
         Self::open(root.as_ref(), dir.as_ref(), &private)
     }
 

@@ -8,10 +8,11 @@
 //! | `queue`, `roster` | the live jobs and the nodes, and the policy's view of them |
 //! | `lifecycle`, `gates` | takes a job from submit to end, on disk first; what it waits for first |
 //! | `gang`, `share`, `verdict` | runs a step on its nodes; follows one of them; picks the true cause |
-//! | `logs`, `blobs`, `housekeeping` | output; modules and files; what expires |
+//! | `logs`, `blobs`, `courier`, `housekeeping` | output; modules and files; bringing results in; what expires |
 
 mod admin;
 mod blobs;
+mod courier;
 mod following;
 mod gang;
 mod gates;

@@ -124,7 +124,11 @@ async fn join(
     connection: Connection,
 ) -> Result<Reply> {
     let name = offer.name.clone();
-    core.store.save_offer(offer.clone()).await?;
+    if let Err(error) = core.store.save_offer(offer.clone()).await {
+        // A refusal would be final, and make the node kill its jobs.
+        tracing::error!("cannot record {name}: {error}");
+        return Ok(Reply::Again);
+    }
     core.update(|queue| {
         holds.retain(|&key| queue.needs_of(key, &name).is_some());
         queue.on_node_joined(offer, connection.clone());

@@ -1,9 +1,8 @@
-//! Follows one node's share of a gang, over as many connections as it takes, and brings its results in.
+//! Follows one node's share of a gang, over as many connections as it takes.
 
 use std::io;
 use std::sync::Arc;
 
-use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{Ending, Usage};
 use gangway_wire::manifest::Manifest;
@@ -14,6 +13,7 @@ use quinn::{Connection, RecvStream};
 use tokio::sync::{mpsc, watch};
 
 use super::Core;
+use super::courier::Courier;
 use super::lifecycle::RETRY;
 use super::logs::Log;
 use super::roster::Line;
@@ -78,6 +78,16 @@ impl Follower {
         let _ = self.tell.send((self.node as usize, news));
     }
 
+    fn courier(&self, connection: &Connection) -> Courier {
+        Courier {
+            core: Arc::clone(&self.core),
+            connection: connection.clone(),
+            key: self.key,
+            owner: self.owner.clone(),
+            stop: self.stop.clone(),
+        }
+    }
+
     async fn converse(&mut self, connection: &Connection) -> io::Result<Option<Harvest>> {
         let order = Order::Follow {
             key: self.key,
@@ -127,7 +137,10 @@ impl Follower {
                         full => full,
                     };
                     if let Err(error) = kept {
-                        dropped = Some(format!("some output was lost: {}", self.give_up(error)?));
+                        dropped = Some(format!(
+                            "some output was lost: {}",
+                            self.courier(connection).give_up(error)?
+                        ));
                     }
                 }
                 Report::Ended { end, ago, usage } => {
@@ -141,7 +154,7 @@ impl Follower {
                 } => {
                     notes.extend(dropped);
                     let results = match results {
-                        Some(hash) => self.bring_in(connection, hash, &mut notes).await?,
+                        Some(hash) => self.courier(connection).bring_in(hash, &mut notes).await?,
                         None => Manifest::default(),
                     };
                     return Ok(Some(Harvest {
@@ -151,67 +164,6 @@ impl Follower {
                     }));
                 }
             }
-        }
-    }
-
-    /// A job waits for room on the controller's disk, unless it has been cancelled.
-    fn give_up(&self, error: io::Error) -> io::Result<io::Error> {
-        if self.stop.borrow().is_some() {
-            Ok(error)
-        } else {
-            Err(error)
-        }
-    }
-
-    /// Gives the part of the manifest `hash` whose files are now here.
-    async fn bring_in(
-        &self,
-        connection: &Connection,
-        hash: BlobHash,
-        notes: &mut Vec<String>,
-    ) -> io::Result<Manifest> {
-        let listed = match self.pull(connection, hash).await? {
-            Ok(()) => (self.core.blobs.manifest(&self.owner, hash).await)
-                .map_err(|error| error.to_string()),
-            Err(cause) => Err(cause),
-        };
-        let listed = listed.unwrap_or_else(|cause| {
-            notes.push(format!("the results were lost: {cause}"));
-            Manifest::default()
-        });
-        let mut here = listed.clone();
-        for (path, hash, _) in listed.files() {
-            if let Err(cause) = self.pull(connection, hash).await? {
-                notes.push(format!("{path} was lost: {cause}"));
-                here.remove(path);
-            }
-        }
-        Ok(here)
-    }
-
-    /// The inner error is one that another try would not mend.
-    async fn pull(
-        &self,
-        connection: &Connection,
-        hash: BlobHash,
-    ) -> io::Result<Result<(), String>> {
-        if self.core.blobs.of(&self.owner)?.renew(hash) {
-            return Ok(Ok(()));
-        }
-        let order = Order::GetResult {
-            key: self.key,
-            hash,
-        };
-        let (_, mut recv) = link::open(connection, &order).await?;
-        let size = match frame::read::<Result<u64, String>>(&mut recv).await? {
-            Ok(size) => size,
-            Err(cause) => return Ok(Err(cause)),
-        };
-        match self.core.blobs.receive(&self.owner, hash, size, recv).await {
-            Ok(()) => Ok(Ok(())),
-            Err(error) if connection.close_reason().is_some() => Err(error),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(Err(error.to_string())),
-            Err(error) => Ok(Err(self.give_up(error)?.to_string())),
         }
     }
 }

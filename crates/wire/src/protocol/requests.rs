@@ -105,7 +105,7 @@ pub enum AdminRequest {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum NodeRequest {
-    /// Answered by `Joined`. The node then takes [`super::Order`]s for as long as the connection lasts.
+    /// Answered by `Again`, or by `Joined`. The node then takes [`super::Order`]s for as long as the connection lasts.
     Join {
         offer: NodeOffer,
         holds: Vec<StepKey>,
