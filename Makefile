@@ -8,7 +8,7 @@ GUESTS := $(TARGET)/wasm32-wasip1/release/examples
 GANGWAY ?= $(RELEASE)
 BINARY := $(abspath $(or $(shell command -v '$(GANGWAY)'),$(GANGWAY)))
 
-.PHONY: demo test lint bench toolchain
+.PHONY: demo test soak test-build lint bench toolchain
 
 demo: toolchain
 	cargo build --locked --release --target wasm32-wasip1 --package gangway-sdk --examples
@@ -17,12 +17,22 @@ demo: toolchain
 	'$(BINARY)' run --local -N 2 -n 4 '$(GUESTS)/hello.wasm'
 	'$(BINARY)' hpl --local --size 3000
 
+# Many tests spend their time waiting for a time-out, so more run at once than there are cores.
+TEST_THREADS ?= $(shell echo $$(($$(nproc) + 4)))
+
+test: test-build
+	cargo test --locked --workspace -- --test-threads $(TEST_THREADS)
+
+# The fault run and the large files at full size. make soak [FAULT_SEED=1]
+soak: test-build
+	FAULT_JOBS=1000 FAULT_KILLS=50 LARGE_FILE=1G cargo test --locked --workspace --test e2e -- \
+		--test-threads 1 --nocapture faults:: large_files
+
 # The tests' own build makes the binary, so that no dependency is compiled twice.
-test:
+test-build:
 	@scripts/require.sh build test
 	cargo test --locked --workspace --no-run
 	'$(TARGET)/debug/gangway' toolchain install
-	cargo test --locked --workspace
 
 lint:
 	@scripts/require.sh build lint

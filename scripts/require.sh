@@ -6,6 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 has() { command -v "$1" >/dev/null; }
+has_admin_tool() { PATH=$PATH:/usr/sbin:/sbin has "$1"; }
 has_library() { PATH=$PATH:/sbin ldconfig -p | grep -F "$1" >/dev/null; }
 say() { echo "gangway: $*" >&2; }
 
@@ -21,6 +22,8 @@ for purpose in "$@"; do
       has_library libopenblas.so.0 || packages+=(libopenblas0-pthread)
       has_library libpocl.so || packages+=(pocl-opencl-icd)
       has_library libclblast.so.1 || packages+=(libclblast1)
+      { has_admin_tool ip && has_admin_tool tc; } || packages+=(iproute2)
+      has_admin_tool nft || packages+=(nftables)
       ;;
     lint)
       has shellcheck || packages+=(shellcheck)

@@ -78,7 +78,7 @@ fn cancel_returns_once_the_gang_is_gone() {
 
 #[test]
 fn a_run_on_a_cluster_does_not_outlive_its_client() {
-    let cluster = Cluster::start(2, 2);
+    let cluster = Cluster::configured(2, 2, "run_timeout = '1s'");
     let (client, _) = stuck_run(&cluster);
     client.signal(Signal::KILL);
     let job = cluster.wait_for_state("1", "CANCELLED");
@@ -100,6 +100,24 @@ fn a_flood_of_output_ends_with_its_reader_or_its_time() {
         (cluster.gangway(&["status", "2"]).code == Some(0)).then_some(())
     });
     cluster.wait_for_state("2", "TIMEOUT");
+}
+
+#[test]
+fn on_a_cluster_a_slow_reader_does_not_hold_the_job_back() {
+    const LINES: usize = 40_000;
+    let source = "int main(void) { for (int i = 0; i < LINES; i++) printf(\"%999d\\n\", i); }";
+    let module = c_module(&format!(
+        "#include <stdio.h>\n#define LINES {LINES}\n{source}"
+    ));
+    let cluster = Cluster::start(1, 1);
+    let mut client = cluster.spawn(&["run", &module]);
+    assert_eq!(client.read_line().trim(), "0");
+    cluster.wait_for_state("1", "COMPLETED");
+    let rest = client.finish().success().stdout;
+    let numbers = rest
+        .lines()
+        .map(|line| line.trim().parse::<usize>().unwrap());
+    assert!(numbers.eq(1..LINES));
 }
 
 /// Rank 0 is slow to say why, and the others act as the argument says.

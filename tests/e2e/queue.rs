@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::endings::stuck_module;
-use crate::harness::{Cluster, c_module};
+use crate::harness::{Cluster, c_module, wait_for};
 
 fn hello() -> String {
     c_module(include_str!("../../examples/hello.c"))
@@ -74,14 +74,18 @@ fn jobs_wait_whole_and_in_order_and_say_why() {
 fn what_was_acknowledged_survives_a_crash() {
     let mut cluster = Cluster::start(1, 1);
     let running = cluster.submit(&[&stuck_module()]);
-    cluster.wait_for_state(&running, "RUNNING");
+    cluster.wait_for_line(&running, "stuck");
     let (cancelled, waiting) = (cluster.submit(&[&hello()]), cluster.submit(&[&hello()]));
     cluster.gangway(&["cancel", &cancelled]).success();
 
     cluster.crash_and_restart(1, 1);
-    cluster.gangway(&["wait", &waiting]).success();
     assert_eq!(cluster.status(&cancelled)["state"], "CANCELLED");
-    assert_eq!(cluster.status(&running)["state"], "NODE_FAIL");
+    wait_for("the first job to run again", || {
+        (cluster.log(&running) == ["stuck"; 2]).then_some(())
+    });
+    assert_eq!(cluster.status(&running)["requeues"], 1);
+    cluster.gangway(&["cancel", &running]).success();
+    cluster.gangway(&["wait", &waiting]).success();
     assert_eq!(cluster.submit(&[&hello()]), "4");
 }
 
