@@ -167,7 +167,8 @@ fn revoking_a_user_ends_their_open_commands_and_outlasts_a_restart() {
         .exits(2)
         .says("token");
     let members = site.gangway(&["members"]).success().stdout;
-    assert!(members.contains("operator") && !members.contains("ada"));
+    let is_listed = |name| members.split_whitespace().any(|word| word == name);
+    assert!(is_listed("operator") && !is_listed("ada"), "{members}");
 }
 
 #[test]
@@ -294,4 +295,28 @@ fn a_node_gets_only_the_files_that_its_jobs_need_and_only_while_they_run() {
     }
     site.gangway(&["cancel", "1"]).success();
     assert_refused(&node, &own, "no job that needs");
+}
+
+#[test]
+fn revoking_withdraws_the_tokens_that_a_member_gave_or_used() {
+    let site = Site::on_loopback("");
+    let eve = site.log_in(&["eve", "--admin"]);
+    let given = eve
+        .gangway(&["invite", "user", "mallory", "--admin"])
+        .success()
+        .stdout;
+    let used = site.invite(&["node", "--count", "2"]);
+    let machine = site.machine();
+    let _node = machine.spawn(&["node", "--dir", "n", "--name", "n", "--join", &used]);
+    site.wait_for_node("n", true);
+    for name in ["eve", "n"] {
+        site.gangway(&["revoke", name]).success();
+    }
+    site.machine()
+        .gangway(&["login", &given])
+        .exits(2)
+        .says("not one that this cluster knows");
+    join(&site, &used, "n")
+        .exits(2)
+        .says("not one that this cluster knows");
 }
