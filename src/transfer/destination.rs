@@ -1,8 +1,10 @@
 //! Writes a job's files beneath one directory, each whole or not at all, and overwrites nobody's work.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, Permissions, PermissionsExt};
@@ -15,6 +17,9 @@ pub struct Destination {
     job: JobId,
     /// A file that has not changed since then is one that the job would have overwritten in place.
     sealed_at: Option<Time>,
+    /// Whether each directory had changed since then, before this wrote in it. Moving one into place
+    /// leaves the times of its files as they were.
+    disturbed: Mutex<HashMap<PathBuf, bool>>,
 }
 
 /// A file on its way in, beside where it is to go. It is deleted unless it is kept.
@@ -40,11 +45,43 @@ impl Destination {
             root,
             job,
             sealed_at,
+            disturbed: Mutex::default(),
         })
     }
 
     pub fn make_directory(&self, path: &Path) -> io::Result<()> {
+        self.is_disturbed(path);
         self.root.create_dir_all(path)
+    }
+
+    /// Whether `dir`, or one that it lies in, has changed since submit. Call it before writing there.
+    fn is_disturbed(&self, dir: &Path) -> bool {
+        let mut known = self
+            .disturbed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let (mut path, mut any) = (PathBuf::new(), false);
+        for part in dir.iter().filter(|part| *part != ".") {
+            path.push(part);
+            let look = || {
+                !self
+                    .root
+                    .symlink_metadata(&path)
+                    .is_ok_and(|there| self.predates_submit(&there))
+            };
+            any |= *known.entry(path.clone()).or_insert_with(look);
+        }
+        any
+    }
+
+    /// Unlike the time of modification, no program can set this one back.
+    fn predates_submit(&self, there: &Metadata) -> bool {
+        let changed_at = there
+            .ctime()
+            .saturating_mul(1000)
+            .saturating_add(there.ctime_nsec() / 1_000_000);
+        self.sealed_at
+            .is_some_and(|sealed_at| Time(changed_at) < sealed_at)
     }
 
     /// `path`, and then the names beside it that the job's copy may take.
@@ -76,6 +113,7 @@ impl Destination {
 
     pub fn start(&self, path: &Path) -> io::Result<Partial> {
         let parent = Path::new(".").join(path.parent().unwrap_or(path));
+        self.is_disturbed(&parent);
         let dir = self
             .root
             .open_dir(&parent)
@@ -136,18 +174,12 @@ impl Destination {
         let Ok(there) = self.root.symlink_metadata(path) else {
             return false;
         };
-        // Unlike the time of modification, no program can set this one back.
-        let changed_at = Time(
-            there
-                .ctime()
-                .saturating_mul(1000)
-                .saturating_add(there.ctime_nsec() / 1_000_000),
-        );
         match staged {
             Some((hash, size)) => self.holds(path, &there, hash, size),
-            None => self
-                .sealed_at
-                .is_some_and(|sealed_at| changed_at < sealed_at),
+            None => {
+                self.predates_submit(&there)
+                    && !path.parent().is_some_and(|dir| self.is_disturbed(dir))
+            }
         }
     }
 }

@@ -364,3 +364,21 @@ fn a_controller_short_of_disk_refuses_work_and_still_answers() {
     let _up = up_with(&workspace, "[controller]\nmin_free = '1K'\n");
     assert_eq!(line(head(&workspace, &["submit", &writer()])), "1");
 }
+
+#[test]
+fn a_node_whose_directory_fails_is_drained_and_its_job_moves_on() {
+    let cluster = Cluster::start(2, 1);
+    let scratch = cluster.state_dir().join("nodes/node1/scratch");
+    fs::remove_dir(&scratch).unwrap();
+    fs::write(&scratch, "").unwrap();
+    let job = cluster.submit(&[&c_module("int main(void) { return 0; }")]);
+    cluster.gangway(&["wait", &job]).success();
+    let node = &cluster.gangway(&["nodes", "--json"]).json()[0];
+    assert_eq!(node["state"], "DRAINED");
+    assert!(
+        node["drained"]
+            .as_str()
+            .unwrap()
+            .contains("cannot be written")
+    );
+}

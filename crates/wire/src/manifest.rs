@@ -11,6 +11,8 @@ pub const MAX_ENTRIES: usize = 100_000;
 /// The largest manifest, encoded.
 pub const MAX_BYTES: u64 = 32 << 20;
 const MAX_PATH_BYTES: usize = 4096;
+/// Leaves room, in a file system's 255 bytes, for a node's name and then a job's id.
+const LONGEST_STEM: usize = 150;
 const FORMAT: u8 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,7 +119,12 @@ impl Manifest {
         for (path, entry) in other.iter() {
             let mut place = path.to_owned();
             while let Some(end) = self.clash(&place, entry) {
-                place.insert_str(end, &format!(".{node}"));
+                let start = place[..end].rfind('/').map_or(0, |slash| slash + 1);
+                let kept = start + place[start..end].floor_char_boundary(LONGEST_STEM);
+                // Cut short, two names could become one, so the rest is replaced by its hash.
+                let cut = (kept < end)
+                    .then(|| format!("~{:.8}", BlobHash::of(place.as_bytes()).to_string()));
+                place.replace_range(kept..end, &format!("{}.{node}", cut.unwrap_or_default()));
                 // The new name may be one that the node itself used.
                 while other.get(&place).is_some() {
                     place.push('_');
@@ -193,5 +200,11 @@ mod tests {
             ("d.b", "file"),
         ]);
         assert_eq!(all, expected);
+
+        let long = "é".repeat(127);
+        let renamed = of(&[(&long, "1")])
+            .absorb(&of(&[(&long, "2")]), "b")
+            .unwrap();
+        assert!(renamed[0].1.len() < 200 && renamed[0].1.ends_with(".b"));
     }
 }

@@ -31,6 +31,16 @@ pub(super) struct Premises {
 }
 
 impl Premises {
+    /// Fails if even a small job's files could not be written. Blocks.
+    pub fn probe(&self) -> io::Result<()> {
+        [SCRATCH, BLOBS].into_iter().try_for_each(|part| {
+            let path = self.dir.join(part).join(format!("{UNFINISHED}probe"));
+            let written = std::fs::write(&path, vec![0; 1 << 20]);
+            let _ = std::fs::remove_file(path);
+            written
+        })
+    }
+
     /// Clears what an earlier process left, apart from its cache. Blocks.
     pub fn take_over(dir: &Path) -> io::Result<Self> {
         for part in [SCRATCH, SPOOL, BLOBS] {

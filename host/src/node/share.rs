@@ -52,9 +52,21 @@ struct Life {
 
 impl Life {
     async fn live(mut self) {
-        let end = self.run().await.unwrap_or_else(|cause| ShareEnd::NotReady {
-            reason: cause.to_string(),
-        });
+        let end = match self.run().await {
+            Ok(end) => end,
+            Err(cause) => {
+                let site = Arc::clone(&self.site);
+                let probe = move || site.premises.as_ref().map_or(Ok(()), |it| it.probe());
+                match tokio::task::spawn_blocking(probe).await {
+                    Ok(Err(fault)) => ShareEnd::Unfit {
+                        reason: format!("its directory cannot be written: {fault}"),
+                    },
+                    _ => ShareEnd::NotReady {
+                        reason: cause.to_string(),
+                    },
+                }
+            }
+        };
         let (held, mut collected) = (&self.held, self.collected);
         let (end, at, usage) = (clipped(end), Instant::now(), self.usage);
         held.journal.close();

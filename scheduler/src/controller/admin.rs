@@ -11,12 +11,13 @@ use super::{Core, netcheck};
 
 pub(super) async fn answer(
     core: &Arc<Core>,
+    admin: &str,
     request: AdminRequest,
     send: &mut SendStream,
 ) -> Result<Reply> {
     match request {
         AdminRequest::Invite { invitee, valid_for } => {
-            return Ok(Reply::Token(core.invite(invitee, valid_for).await?));
+            return Ok(Reply::Token(core.invite(admin, invitee, valid_for).await?));
         }
         AdminRequest::Members => return Ok(Reply::Members(core.members.all())),
         AdminRequest::Revoke(name) => {
@@ -48,7 +49,7 @@ pub(super) async fn answer(
     Ok(Reply::Done)
 }
 
-async fn drain(core: &Arc<Core>, name: String, reason: Option<String>) -> Result {
+pub(super) async fn drain(core: &Arc<Core>, name: String, reason: Option<String>) -> Result {
     if !core.store.save_drain(name.clone(), reason.clone()).await? {
         return Err(Refusal::NoSuchNode(name));
     }

@@ -72,6 +72,16 @@ impl Blobs {
         from: impl AsyncRead + Unpin,
     ) -> io::Result<()> {
         self.check_room(size)?;
+        self.store(owner, hash, size, from).await
+    }
+
+    async fn store(
+        &self,
+        owner: &str,
+        hash: BlobHash,
+        size: u64,
+        from: impl AsyncRead + Unpin,
+    ) -> io::Result<()> {
         let store = self.of(owner)?;
         let blob = store.receive(from, hash, size).await?;
         tokio::task::spawn_blocking(move || store.keep(blob)).await?
@@ -98,11 +108,12 @@ impl Blobs {
         Ok(Manifest::decode(&tokio::fs::read(path).await?)?)
     }
 
+    /// It is part of the record, so it may use the room that is kept for that.
     pub async fn put_manifest(&self, owner: &str, manifest: &Manifest) -> Result<BlobHash> {
         let bytes = manifest.encode()?;
         let hash = BlobHash::of(&bytes);
         if !self.of(owner)?.renew(hash) {
-            self.receive(owner, hash, bytes.len() as u64, &bytes[..])
+            self.store(owner, hash, bytes.len() as u64, &bytes[..])
                 .await?;
         }
         Ok(hash)

@@ -151,6 +151,12 @@ impl Gang {
                         reason: reason.clone(),
                     }))
                 }
+                News::Ended(ShareEnd::Unfit { reason }, ..) => {
+                    Some(Unready::Passing(Ending::NotStarted {
+                        node,
+                        reason: reason.clone(),
+                    }))
+                }
                 _ => Some(Unready::Passing(Ending::NodeLost { node })),
             };
             self.hear(index, news);
@@ -215,6 +221,10 @@ impl Gang {
             && let Some((index, news)) = self.news.recv().await
         {
             self.hear(index, news);
+        }
+        // A job that is cancelled while its results come in may have lost some.
+        if let Some(ending) = self.stop.borrow().clone() {
+            self.verdict.on_stop(ending);
         }
         while let Err(error) = self.log.journal.sync().await {
             tracing::error!("cannot write a job's log: {error}");

@@ -310,7 +310,14 @@ impl Core {
             } else {
                 MAX_NOTES
             });
-        while !all.is_empty() && state.results.is_none() {
+        // Output files are written from the log at a fetch, so they too wait to be fetched.
+        let (files, mode) = (&record.spec.files, record.spec.mode);
+        let has_output_files = (files.stdout.is_some() || files.stderr.is_some())
+            && matches!(
+                (&files.place, mode),
+                (Place::Staged { .. }, Mode::Batch { .. })
+            );
+        while (has_output_files || !all.is_empty()) && state.results.is_none() {
             match self.blobs.put_manifest(&record.owner, &all).await {
                 Ok(manifest) => {
                     let (files, size) = (all.files().count() as u32, all.size());

@@ -70,7 +70,12 @@ fn user_role(admin: bool) -> Role {
 }
 
 impl Core {
-    pub(super) async fn invite(&self, invitee: Invitee, valid_for: Duration) -> Result<Token> {
+    pub(super) async fn invite(
+        &self,
+        issuer: &str,
+        invitee: Invitee,
+        valid_for: Duration,
+    ) -> Result<Token> {
         let uses_left = match &invitee {
             Invitee::Nodes { count } => *count,
             Invitee::User { name, admin } => {
@@ -84,7 +89,9 @@ impl Core {
             expires_at,
             uses_left,
         };
-        self.store.add_invitation(secret, invitation).await?;
+        self.store
+            .add_invitation(issuer.into(), secret, invitation)
+            .await?;
         Ok(Token {
             address: self.advertised.clone(),
             controller: self.key,

@@ -89,9 +89,13 @@ async fn converse(
         (
             Request::Admin(request),
             Some(Member {
-                role: Role::Admin, ..
+                role: Role::Admin,
+                name,
+                ..
             }),
-        ) => admin::answer(&core, request, &mut send).await.map(Some),
+        ) => admin::answer(&core, &name, request, &mut send)
+            .await
+            .map(Some),
         (
             Request::Node(request),
             Some(Member {

@@ -12,11 +12,11 @@ use gangway_wire::{frame, link};
 use quinn::{Connection, RecvStream};
 use tokio::sync::{mpsc, watch};
 
-use super::Core;
 use super::courier::Courier;
 use super::lifecycle::RETRY;
 use super::logs::Log;
 use super::roster::Line;
+use super::{Core, admin};
 
 pub(super) enum News {
     Ready(Option<PeerCard>),
@@ -145,6 +145,13 @@ impl Follower {
                 }
                 Report::Ended { end, ago, usage } => {
                     self.share = None;
+                    if let ShareEnd::Unfit { reason } = &end {
+                        tracing::error!("draining {}: {reason}", self.line.name);
+                        // If this fails, the job's next attempt finds the same fault.
+                        let _ =
+                            admin::drain(&self.core, self.line.name.clone(), Some(reason.clone()))
+                                .await;
+                    }
                     self.tell(News::Ended(end, Time::now().before(ago), usage));
                 }
                 Report::Collected {

@@ -79,8 +79,11 @@ async fn check(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHas
         Program::Module(hash) => Some(hash),
         Program::Hpl(_) => None,
     };
-    let mut named: Vec<_> = module.into_iter().chain(spec.files.inputs()).collect();
-    if let Some(inputs) = spec.files.inputs().filter(|&hash| store.renew(hash)) {
+    let mut named = Vec::from_iter(module);
+    if let Some(inputs) = spec.files.inputs() {
+        if !store.renew(inputs) {
+            return Ok(vec![inputs]);
+        }
         let manifest = core.blobs.manifest(&user.name, inputs).await?;
         named.extend(manifest.files().map(|(_, hash, _)| hash));
     }

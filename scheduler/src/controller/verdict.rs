@@ -43,7 +43,9 @@ impl Verdict {
         let cause = match end {
             None => Ending::NodeLost { node },
             Some(ShareEnd::TimedOut) => Ending::TimedOut(self.walltime),
-            Some(ShareEnd::NotReady { reason }) => Ending::NotStarted { node, reason },
+            Some(ShareEnd::NotReady { reason } | ShareEnd::Unfit { reason }) => {
+                Ending::NotStarted { node, reason }
+            }
             Some(ShareEnd::Stopped) => return self.cut_short = true,
             Some(ShareEnd::Finished(outcome)) => match outcome {
                 Outcome::Success => return,

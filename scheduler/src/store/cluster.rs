@@ -34,15 +34,26 @@ impl Store {
         .await
     }
 
-    pub async fn add_invitation(&self, secret: Secret, invitation: Invitation) -> Result<()> {
+    pub async fn add_invitation(
+        &self,
+        issuer: String,
+        secret: Secret,
+        invitation: Invitation,
+    ) -> Result<()> {
         let Invitation {
             invitee,
             expires_at,
             uses_left,
         } = invitation;
         self.transact(move |db| {
-            let values = params![secret.digest(), Json(invitee), expires_at.0, uses_left];
-            db.execute("INSERT INTO invitations VALUES (?, ?, ?, ?)", values)
+            let values = params![
+                secret.digest(),
+                Json(invitee),
+                expires_at.0,
+                uses_left,
+                issuer
+            ];
+            db.execute("INSERT INTO invitations VALUES (?, ?, ?, ?, ?)", values)
                 .map(drop)
         })
         .await
@@ -64,20 +75,27 @@ impl Store {
     /// Adds the member, and uses the invitation up by one.
     pub async fn enrol(&self, member: Member, secret: Secret) -> Result<()> {
         self.transact(move |db| {
-            let values = params![member.key.to_string(), member.name, Json(member.role)];
-            db.execute("INSERT INTO members VALUES (?, ?, ?)", values)?;
+            let values = params![
+                member.key.to_string(),
+                member.name,
+                Json(member.role),
+                secret.digest()
+            ];
+            db.execute("INSERT INTO members VALUES (?, ?, ?, ?)", values)?;
             let spend = "UPDATE invitations SET uses_left = uses_left - 1 WHERE digest = ?";
             db.execute(spend, [secret.digest()]).map(drop)
         })
         .await
     }
 
-    /// Deletes the keys and invitations of that name, and says whether there were any.
+    /// Deletes the keys of that name, and the invitations that it got, gave or used. Says whether
+    /// there were any.
     pub async fn revoke(&self, name: String) -> Result<bool> {
         self.transact(move |db| {
-            let keys = db.execute("DELETE FROM members WHERE name = ?", [&name])?;
-            let invited = "DELETE FROM invitations WHERE invitee ->> '$.User.name' = ?";
-            Ok(keys + db.execute(invited, [&name])? > 0)
+            let known = "DELETE FROM invitations WHERE invitee ->> '$.User.name' = ?1 OR issuer = ?1 \
+                         OR digest IN (SELECT invitation FROM members WHERE name = ?1)";
+            let invitations = db.execute(known, [&name])?;
+            Ok(invitations + db.execute("DELETE FROM members WHERE name = ?", [&name])? > 0)
         })
         .await
     }

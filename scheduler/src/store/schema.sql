@@ -21,7 +21,9 @@ CREATE INDEX expiring_jobs ON jobs (owner) WHERE expiring;
 CREATE TABLE members (
     key TEXT PRIMARY KEY,
     name TEXT NOT NULL,
-    role TEXT NOT NULL
+    role TEXT NOT NULL,
+    -- The digest of the one that admitted it.
+    invitation TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE invitations (
@@ -29,7 +31,8 @@ CREATE TABLE invitations (
     digest TEXT PRIMARY KEY,
     invitee TEXT NOT NULL,
     expires_at INTEGER NOT NULL,
-    uses_left INTEGER NOT NULL
+    uses_left INTEGER NOT NULL,
+    issuer TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE nodes (

@@ -139,3 +139,38 @@ fn another_users_job_stays_beneath_the_admins_directory() {
     gangway(&ann, "fetch 1").success();
     assert_eq!(read(&ann, "../log"), "hello\n");
 }
+
+#[test]
+fn a_folder_that_was_moved_into_place_counts_as_changed() {
+    let cluster = Cluster::start(1, 1);
+    for path in ["keep/result", "still/first", "still/second"] {
+        write(&cluster, path, "old");
+    }
+    let writes =
+        ["out/result", "still/first", "still/second"].map(|path| format!("write:{path}:job"));
+    gangway(
+        &cluster,
+        &format!("submit SCRIBE mkdir:out mkdir:still {}", writes.join(" ")),
+    )
+    .success();
+    gangway(&cluster, "wait 1").success();
+    fs::rename(cluster.dir().join("keep"), cluster.dir().join("out")).unwrap();
+    gangway(&cluster, "fetch 1").success();
+    let expected = [
+        "out/result=old",
+        "out/result.job-1=job",
+        "still/first=job",
+        "still/second=job",
+    ];
+    assert_eq!(contents(&cluster.dir()), expected);
+}
+
+#[test]
+fn an_output_file_waits_to_be_fetched_like_any_result() {
+    let cluster = Cluster::start(1, 1);
+    gangway(&cluster, "submit -o out.%j SCRIBE").success();
+    gangway(&cluster, "wait 1").success();
+    assert_eq!(cluster.status("1")["results"]["fetched"], false);
+    gangway(&cluster, "fetch 1").success();
+    assert_eq!(cluster.status("1")["results"]["fetched"], true);
+}

@@ -112,7 +112,13 @@ pub enum Report {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ShareEnd {
-    NotReady { reason: String },
+    NotReady {
+        reason: String,
+    },
+    /// Not ready, through a fault of the node's that would fail any job.
+    Unfit {
+        reason: String,
+    },
     Finished(Outcome),
     TimedOut,
     Stopped,
