@@ -3,6 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | [`policy`] | the decisions, as a pure state machine with no clock, socket or database |
+//! | [`replay`] | the same policy, run over a recorded workload |
 //! | `store` | the record of jobs, members and nodes in SQLite |
 //! | `backup` | copies a live controller's directory |
 //! | [`controller`] | serves clients and nodes over QUIC, and launches what the policy decides |
@@ -10,6 +11,7 @@
 mod backup;
 pub mod controller;
 pub mod policy;
+pub mod replay;
 mod store;
 
 pub use backup::{BackupError, backup};

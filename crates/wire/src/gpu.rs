@@ -31,6 +31,14 @@ pub struct DeviceInfo {
     pub is_gpu: bool,
 }
 
+impl DeviceInfo {
+    /// Whether `word` is one of those in its name, as `h100` is in "NVIDIA H100-SXM".
+    pub fn is_of_type(&self, word: &str) -> bool {
+        let mut words = self.name.split(|c: char| !c.is_ascii_alphanumeric());
+        words.any(|own| own.eq_ignore_ascii_case(word))
+    }
+}
+
 impl fmt::Display for DeviceId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let api = match self.api {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::blob::BlobHash;
 use crate::spec::{Files, Resources};
 use crate::units::{Size, Time, Walltime};
+use crate::wishes::{Array, Dependency};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($number:ty)) => {
@@ -65,6 +66,8 @@ pub enum JobState {
     Cancelled,
     Timeout,
     NodeFail,
+    /// Only ever a step's, since its job is queued again.
+    Preempted,
 }
 
 impl fmt::Display for JobState {
@@ -77,6 +80,7 @@ impl fmt::Display for JobState {
             Self::Cancelled => "CANCELLED",
             Self::Timeout => "TIMEOUT",
             Self::NodeFail => "NODE_FAIL",
+            Self::Preempted => "PREEMPTED",
         })
     }
 }
@@ -110,6 +114,16 @@ pub enum Ending {
     NodeLost {
         node: String,
     },
+    /// It can never be met.
+    DependencyFailed(Dependency),
+    Preempted {
+        by: JobId,
+    },
+    /// Some of an array's tasks did not complete. The code is the highest of theirs.
+    TasksFailed {
+        failed: u32,
+        exit_code: u8,
+    },
     /// The job whose results it was waiting for did not complete.
     InputFailed {
         job: JobId,
@@ -123,6 +137,9 @@ impl Ending {
             Self::RankFailed { .. } | Self::NotStarted { .. } | Self::RunnerBroke { .. } => {
                 JobState::Failed
             }
+            Self::TasksFailed { .. } => JobState::Failed,
+            Self::DependencyFailed(_) => JobState::Cancelled,
+            Self::Preempted { .. } => JobState::Preempted,
             Self::TimedOut(_) => JobState::Timeout,
             Self::Cancelled { .. } | Self::Abandoned | Self::InputFailed { .. } => {
                 JobState::Cancelled
@@ -134,10 +151,14 @@ impl Ending {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Completed => 0,
-            Self::RankFailed { exit_code, .. } => *exit_code,
+            Self::RankFailed { exit_code, .. } | Self::TasksFailed { exit_code, .. } => *exit_code,
             Self::TimedOut(_) => exit::WALLTIME,
             _ => exit::ENDED_BY_GANGWAY,
         }
+    }
+
+    pub fn is_preemption(&self) -> bool {
+        matches!(self, Self::Preempted { .. })
     }
 
     /// The failed rank's frames, innermost first.
@@ -160,6 +181,9 @@ impl fmt::Display for Ending {
                 summary,
                 ..
             } => write!(f, "rank {rank} on {node} {summary}"),
+            Self::DependencyFailed(dependency) => write!(f, "cancelled because its dependency {dependency} can never be met"),
+            Self::Preempted { by } => write!(f, "was preempted by job {by}"),
+            Self::TasksFailed { failed, .. } => write!(f, "{failed} of its tasks did not complete"),
             Self::TimedOut(limit) => write!(f, "reached its time limit of {limit}"),
             Self::Cancelled { by } => write!(f, "cancelled by {by}"),
             Self::Abandoned => write!(f, "cancelled because its `gangway run` went away"),
@@ -221,15 +245,30 @@ pub struct JobInfo {
     pub id: JobId,
     pub name: String,
     pub owner: String,
+    pub partition: String,
+    /// The queue that it is charged to. Empty if it is in none.
+    pub account: String,
+    /// With the time limit as it now is.
     pub resources: Resources,
+    /// If it is an array. One is running from its first task's start, on no nodes of its own.
+    pub array: Option<ArrayInfo>,
+    /// If it is an array's task: the array, and its index there.
+    pub task: Option<(JobId, u32)>,
     pub submitted_at: Time,
     pub progress: Progress,
-    /// How often it lost a node and was queued again.
+    /// How often it was queued again, having lost a node or been preempted.
     pub requeues: u32,
     /// Of the attempts that have ended.
     pub usage: Usage,
     /// For its owner and admins only.
     pub details: Option<Details>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ArrayInfo {
+    pub tasks: Array,
+    /// How many of them have become jobs of their own.
+    pub issued: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

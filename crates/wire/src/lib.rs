@@ -2,7 +2,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`spec`], [`units`] | what a job asks for; times and sizes |
+//! | [`spec`], [`wishes`], [`units`] | what a job asks for; where and when; times and sizes |
 //! | [`hpl`], [`gpu`] | the parameters of the native kernel; how devices are named |
 //! | [`native`] | the kernels that a node allows, and the devices that a job asks for |
 //! | [`job`] | a job's ids, states and record |
@@ -33,3 +33,4 @@ pub mod protocol;
 pub mod spec;
 pub mod tls;
 pub mod units;
+pub mod wishes;

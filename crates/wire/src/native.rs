@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::gpu::{Api, DeviceId};
 
 /// Native code that is built into Gangway.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kernel {
     Hpl,
 }
@@ -61,11 +61,13 @@ impl fmt::Display for Kernels {
 }
 
 /// The devices that a job asks for on each of its nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Gpus {
     None,
     /// Each rank has a GPU to itself.
     PerRank,
+    /// This many on each node, dealt to its ranks in turn. A module only keeps them from others.
+    PerNode(u32),
     /// These are dealt to a node's ranks in turn. One card may go by two names, so the job holds
     /// every GPU of the node.
     Named(DeviceSet),
@@ -77,13 +79,14 @@ impl Gpus {
         match self {
             Self::None => 0,
             Self::PerRank => ranks,
+            Self::PerNode(count) => count,
             Self::Named(_) => all,
         }
     }
 }
 
 /// Some of a node's devices, as one bit for each index of each [`Api`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeviceSet {
     cuda: u64,
     opencl: u64,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::gpu::DeviceInfo;
 use crate::job::JobId;
 use crate::native::{DeviceSet, Kernels};
-use crate::units::Size;
+use crate::units::{Size, Time};
 
 /// What a node brings to the cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +48,7 @@ pub struct NodeInfo {
     pub up: bool,
     /// Why it takes no new jobs, if an admin has drained it.
     pub drained: Option<String>,
+    pub partitions: Vec<String>,
     pub cpus_used: u32,
     pub memory_reserved: Size,
     pub gpus_used: u32,
@@ -70,5 +71,21 @@ impl NodeInfo {
     /// Whether new jobs may start on it.
     pub fn is_open(&self) -> bool {
         self.up && self.drained.is_none()
+    }
+}
+
+/// A time in which no job may run on some nodes, as for maintenance.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Booking {
+    pub name: String,
+    /// With none, every node.
+    pub nodes: Vec<String>,
+    pub start: Time,
+    pub end: Time,
+}
+
+impl Booking {
+    pub fn covers(&self, node: &str) -> bool {
+        self.nodes.is_empty() || self.nodes.iter().any(|name| name == node)
     }
 }

@@ -9,6 +9,7 @@ use crate::hpl::{HplSpec, HplSpecError};
 use crate::job::JobId;
 use crate::native::{Gpus, Kernel};
 use crate::units::{Size, Time, Walltime};
+use crate::wishes::{MAX_DEPENDENCIES, Wishes};
 
 /// The most ranks of one job on one node. Each is a thread with over 4 GiB of address space.
 pub const MAX_RANKS_PER_NODE: u32 = 1024;
@@ -26,6 +27,7 @@ pub struct JobSpec {
     pub name: String,
     pub mode: Mode,
     pub resources: Resources,
+    pub wishes: Wishes,
     pub files: Files,
     pub step: StepSpec,
 }
@@ -39,7 +41,7 @@ pub enum Mode {
 }
 
 /// The size of an allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Resources {
     pub ranks: u32,
     /// Exactly this many nodes; otherwise as few as will do.
@@ -54,7 +56,7 @@ pub struct Resources {
 }
 
 /// The memory that a job reserves, which is also its limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Memory {
     /// Reserves nothing, and limits each rank to [`Memory::DEFAULT_LIMIT`].
     Unreserved,
@@ -173,6 +175,10 @@ pub enum SpecError {
     LongArguments,
     #[error("--input-from names more than {MAX_SOURCES} jobs")]
     TooManySources,
+    #[error("--dependency names more than {MAX_DEPENDENCIES} jobs; make them an array, and name that")]
+    TooManyDependencies,
+    #[error("an array can only be submitted, not run in the foreground")]
+    ForegroundArray,
     #[error("the job's resources do not name the native kernel that it runs")]
     WrongKernel,
     #[error("only a native kernel can use a GPU")]
@@ -198,6 +204,12 @@ impl JobSpec {
         if input_from.len() > MAX_SOURCES {
             return Err(SpecError::TooManySources);
         }
+        if self.wishes.dependencies.len() > MAX_DEPENDENCIES {
+            return Err(SpecError::TooManyDependencies);
+        }
+        if self.wishes.array.is_some() && self.mode == Mode::Foreground {
+            return Err(SpecError::ForegroundArray);
+        }
         let paths = [submit_dir].into_iter().chain(stdout).chain(stderr);
         let words = self.step.args.iter().chain(variables).chain(paths);
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
@@ -207,7 +219,7 @@ impl JobSpec {
             return Err(SpecError::WrongKernel);
         }
         match &self.step.program {
-            Program::Module(_) if self.resources.gpus == Gpus::None => Ok(()),
+            Program::Module(_) if matches!(self.resources.gpus, Gpus::None | Gpus::PerNode(_)) => Ok(()),
             Program::Module(_) => Err(SpecError::GpusWithoutKernel),
             Program::Hpl(hpl) => Ok(hpl.validate(self.resources.ranks)?),
         }

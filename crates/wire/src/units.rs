@@ -72,7 +72,7 @@ impl fmt::Display for Clock {
 }
 
 /// A job's time limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Walltime {
     Limited(Duration),
     Unlimited,
@@ -138,7 +138,7 @@ impl fmt::Display for Walltime {
 }
 
 /// A number of bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Size(pub u64);
 
 const SIZE_UNITS: [(char, u64); 4] = [

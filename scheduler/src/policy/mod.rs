@@ -1,114 +1,314 @@
 //! Decides which job runs where and when. Events and the time go in, and decisions come out.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `settings` | what an administrator decides |
+//! | `machines`, `amount` | the nodes, and what is free on each over time |
+//! | `shape`, `placement`, `admission` | which nodes suit a job; choosing among them; refusing what can never run |
+//! | `ledger` | queues and users: what they hold, have used, and are likely to use |
+//! | `order` | the waiting jobs, best first |
+//! | `pass`, `reservation`, `preemption` | one look at the queue; when a blocked job can start; making room for it |
+//! | `forecast` | when each waiting job should start, and what is in its way |
 
-mod fcfs;
+mod admission;
+mod amount;
+mod forecast;
+mod ledger;
+mod machines;
+mod order;
+mod pass;
 mod placement;
+mod preemption;
+mod reservation;
+mod settings;
+mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_wire::job::JobId;
-use gangway_wire::native::{DeviceSet, Kernels};
+use gangway_wire::node::{Booking, NodeOffer};
 use gangway_wire::spec::Resources;
-use gangway_wire::units::{Size, Time};
+use gangway_wire::units::Time;
+use gangway_wire::wishes::Wishes;
 
-pub use fcfs::Fcfs;
-pub use placement::Misfit;
+pub use self::admission::Misfit;
+pub use self::amount::Amount;
+pub use self::forecast::{Forecast, Obstacle};
+use self::ledger::{Ledger, Payer};
+pub use self::machines::Load;
+use self::machines::Machines;
+use self::order::Waiting;
+use self::placement::Seat;
+pub use self::settings::{Order, Partition, Queue, Settings, UserLimits, Weights};
+use self::shape::{ShapeId, Shapes};
 
-/// Names a node for as long as the controller runs.
+/// The deadline of a job with no time limit. Adding two of them does not overflow.
+const NEVER: Time = Time(i64::MAX / 4);
+
+/// Names a node for as long as the controller runs. Ids count up from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub usize);
 
-/// An amount of what nodes offer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Capacity {
-    pub cpus: u32,
-    pub memory: Size,
-    pub gpus: u32,
-    /// Those that a job may ask for by name.
-    pub devices: DeviceSet,
-    pub kernels: Kernels,
+/// A job, as far as the policy cares.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub owner: &'a str,
+    pub resources: Resources,
+    pub wishes: &'a Wishes,
+    pub submitted_at: Time,
+    /// Whether it may be stopped and run again.
+    pub requeueable: bool,
+    pub was_preempted: bool,
 }
 
 /// Something that happened to the cluster.
 #[derive(Clone, Debug)]
-pub enum Event {
+pub enum Event<'a> {
     /// A node is new, or has changed. One that is not open takes no jobs, but those on it stay.
-    Node {
-        node: NodeId,
-        capacity: Capacity,
-        open: bool,
-    },
-    NodeRemoved {
-        node: NodeId,
-    },
+    Node { node: NodeId, offer: &'a NodeOffer, open: bool },
+    NodeRemoved { node: NodeId },
+    /// These replace all earlier bookings.
+    Bookings(&'a [Booking]),
+    /// The job waits. Its place depends on when it was submitted, not on when it was queued.
+    Queued { job: JobId, request: Request<'a> },
     /// The job has held these seats since before the policy began.
-    Resumed {
-        job: JobId,
-        resources: Resources,
-        seats: Vec<(NodeId, u32)>,
-        since: Time,
-    },
-    /// The job is waiting. A job that is queued again keeps its old place.
-    Queued {
-        job: JobId,
-        resources: Resources,
-    },
+    Resumed { job: JobId, request: Request<'a>, seats: Vec<(NodeId, u32)>, since: Time },
+    /// A job ran before the policy began. These come first, oldest first.
+    Past { request: Request<'a>, ran: Duration, ended_at: Time },
     /// The gang is past its preparation, and its walltime counts from now.
-    Started {
-        job: JobId,
-    },
+    Started { job: JobId },
+    /// The job's time limit is now this, from its start.
+    Extended { job: JobId, limit: Option<Duration> },
     /// The job neither waits nor holds anything any more.
-    Ended {
-        job: JobId,
-    },
+    Ended { job: JobId },
 }
 
-/// The decision to give a job its nodes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Allocation {
-    pub job: JobId,
-    /// Each node with its number of ranks. Ranks are numbered through the nodes in this order.
-    pub seats: Vec<(NodeId, u32)>,
+pub enum Decision {
+    /// Ranks are numbered through the nodes in this order.
+    Start { job: JobId, seats: Vec<(NodeId, u32)> },
+    /// `victim` is to be stopped and requeued.
+    Preempt { victim: JobId, by: JobId },
 }
 
-/// What stands in a waiting job's way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obstacle {
-    /// It is next, and fits once this job has ended.
-    Resources { held_by: JobId },
-    /// This job comes first.
-    Priority { behind: JobId },
-    /// The nodes that are up could not hold it even if they were idle.
-    NodesDown,
+/// What the policy keeps of a request.
+#[derive(Clone, Copy, Debug)]
+struct Job {
+    id: JobId,
+    shape: ShapeId,
+    payer: Payer,
+    priority: i32,
+    cpus: i64,
+    /// In milliseconds.
+    limit: i64,
+    submitted_at: Time,
+    requeueable: bool,
+    was_preempted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Forecast {
-    pub obstacle: Obstacle,
-    /// When it starts if every job uses all its time. Unknown behind a job with no limit.
-    pub start: Option<Time>,
+#[derive(Clone, Debug)]
+struct Running {
+    job: Job,
+    seats: Arc<[Seat]>,
+    /// Those of its seats. An exclusive job holds more than it asked for.
+    cpus: i64,
+    since: Time,
+    deadline: Time,
+    has_started: bool,
+    /// It is being preempted.
+    doomed: bool,
 }
 
-/// What the jobs on a node hold.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Load {
-    pub used: Capacity,
-    pub jobs: Vec<JobId>,
+/// A clone can be played forward without disturbing the original.
+#[derive(Clone)]
+pub struct Policy {
+    settings: Arc<Settings>,
+    machines: Machines,
+    shapes: Shapes,
+    ledger: Ledger,
+    waiting: Waiting,
+    running: HashMap<JobId, Running>,
+    /// The seats of the running jobs, in the order in which their time runs out.
+    deadlines: BTreeMap<(Time, JobId), Arc<[Seat]>>,
+    /// How many jobs run in each partition.
+    partition_jobs: Vec<u32>,
+    /// The jobs that the last pass made reservations for, with their starts.
+    reservations: Vec<(JobId, Time)>,
+    /// Waiting jobs for which others were preempted. They go before all else.
+    preemptors: Vec<JobId>,
+    decisions: VecDeque<Decision>,
+    /// Whether anything has changed since the last pass.
+    stale: bool,
 }
 
-/// A scheduling policy.
-pub trait Policy: Send {
-    /// Refuses a request that the known nodes could not hold even if all were up and idle.
-    fn admit(&self, resources: &Resources) -> Result<(), Misfit>;
+impl Policy {
+    pub fn new(mut settings: Settings) -> Self {
+        if settings.partitions.is_empty() {
+            let name = "all".into();
+            settings.partitions.push(Partition { name, ..Partition::default() });
+        }
+        Self {
+            machines: Machines::default(),
+            shapes: Shapes::default(),
+            ledger: Ledger::new(&settings),
+            waiting: Waiting::new(&settings),
+            running: HashMap::new(),
+            deadlines: BTreeMap::new(),
+            partition_jobs: vec![0; settings.partitions.len()],
+            reservations: Vec::new(),
+            preemptors: Vec::new(),
+            decisions: VecDeque::new(),
+            stale: false,
+            settings: Arc::new(settings),
+        }
+    }
 
-    fn handle(&mut self, now: Time, event: Event);
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
 
-    /// The next job to launch. Call it after events, until it gives nothing.
-    fn poll_allocation(&mut self, now: Time) -> Option<Allocation>;
+    pub fn handle(&mut self, now: Time, event: Event) {
+        self.ledger.advance(now);
+        self.stale |= !matches!(event, Event::Started { .. });
+        match event {
+            Event::Node { node, offer, open } => self.machines.update(node, offer, open),
+            Event::NodeRemoved { node } => self.machines.remove(node),
+            Event::Bookings(bookings) => self.machines.book(bookings),
+            Event::Queued { job, request } => {
+                self.forget(now, job);
+                let job = self.job(job, &request);
+                self.waiting.insert(job);
+            }
+            Event::Resumed { job, request, seats, since } => {
+                let job = self.job(job, &request);
+                let shape = self.shapes.get(job.shape);
+                let seats = seats.into_iter().map(|(node, ranks)| shape.seat(&self.machines, node, ranks));
+                let seats: Arc<[Seat]> = seats.collect();
+                self.machines.take(&seats, NEVER);
+                self.occupy(since, job, seats);
+                self.retime(job.id, |running| running.has_started = true);
+            }
+            Event::Past { request, ran, ended_at } => {
+                let payer = self.ledger.payer(request.owner, request.wishes.account.as_deref());
+                self.ledger.charge_past(payer, request.resources.cpus(), ran, ended_at);
+                self.ledger.learn(payer, millis(Some(ran)), millis(request.resources.walltime.limit()));
+            }
+            Event::Started { job } => self.retime(job, |running| (running.since, running.has_started) = (now, true)),
+            Event::Extended { job, limit } => self.retime(job, |running| running.job.limit = millis(limit)),
+            Event::Ended { job } => self.forget(now, job),
+        }
+    }
 
-    /// The outlook for each job that cannot start now. Slow, and never on the decision path.
-    fn forecast(&self, now: Time) -> BTreeMap<JobId, Forecast>;
+    /// The next thing to do. Call it after events, until it gives nothing, and again at [`Self::wake_at`].
+    pub fn poll(&mut self, now: Time) -> Option<Decision> {
+        let is_due = self.machines.drop_bookings_before(now);
+        if self.decisions.is_empty() && (std::mem::take(&mut self.stale) || is_due) {
+            self.ledger.advance(now);
+            self.pass(now, None);
+        }
+        self.decisions.pop_front()
+    }
 
-    fn load(&self, node: NodeId) -> Load;
+    /// When a job may become able to start with no event to say so.
+    pub fn wake_at(&self) -> Option<Time> {
+        self.machines.bookings().map(|booking| booking.end).min()
+    }
+
+    /// The jobs that hold reservations, with the latest that each will start if none goes ahead of it.
+    pub fn reservations(&self) -> &[(JobId, Time)] {
+        &self.reservations
+    }
+
+    /// For each node, by id.
+    pub fn loads(&self) -> Vec<Load> {
+        let mut loads = self.machines.loads();
+        for (&(_, job), seats) in &self.deadlines {
+            seats.iter().for_each(|seat| loads[seat.node.0].jobs.push(job));
+        }
+        loads.iter_mut().for_each(|load| load.jobs.sort_unstable());
+        loads
+    }
+
+    /// A partition or a queue that the settings no longer have counts as the default one.
+    fn job(&mut self, id: JobId, request: &Request) -> Job {
+        let wishes = request.wishes;
+        let partition = self.partition_of(wishes).unwrap_or(0);
+        let payer = self.ledger.payer(request.owner, wishes.account.as_deref());
+        let priorities = [wishes.priority, self.settings.partitions[partition].priority, self.ledger.priority(payer)];
+        Job {
+            id,
+            shape: self.shapes.acquire(&self.settings, partition, request),
+            payer,
+            priority: priorities.into_iter().fold(0, i32::saturating_add),
+            cpus: request.resources.cpus().min(i64::MAX as u64) as i64,
+            limit: millis(request.resources.walltime.limit()),
+            submitted_at: request.submitted_at,
+            requeueable: request.requeueable,
+            was_preempted: request.was_preempted,
+        }
+    }
+
+    fn partition_of(&self, wishes: &Wishes) -> Option<usize> {
+        let is_named = |it: &Partition| wishes.partition.as_ref().is_none_or(|name| *name == it.name);
+        self.settings.partitions.iter().position(is_named)
+    }
+
+    /// Books a job whose seats have been taken from the machines.
+    fn occupy(&mut self, since: Time, job: Job, seats: Arc<[Seat]>) {
+        let (cpus, deadline) = (Seat::cpus(&seats), job.end_from(since));
+        self.ledger.hold(job.payer, cpus);
+        self.partition_jobs[self.shapes.get(job.shape).partition] += 1;
+        self.track(Running { job, seats, cpus, since, deadline, has_started: false, doomed: false });
+    }
+
+    fn track(&mut self, running: Running) {
+        self.deadlines.insert((running.deadline, running.job.id), Arc::clone(&running.seats));
+        self.running.insert(running.job.id, running);
+    }
+
+    fn untrack(&mut self, id: JobId) -> Option<Running> {
+        let running = self.running.remove(&id)?;
+        self.deadlines.remove(&(running.deadline, id));
+        Some(running)
+    }
+
+    fn retime(&mut self, id: JobId, change: impl FnOnce(&mut Running)) {
+        if let Some(mut running) = self.untrack(id) {
+            change(&mut running);
+            running.deadline = if running.doomed { running.since } else { running.job.end_from(running.since) };
+            self.track(running);
+        }
+    }
+
+    fn forget(&mut self, now: Time, id: JobId) {
+        self.preemptors.retain(|&other| other != id);
+        self.reservations.retain(|&(other, _)| other != id);
+        if let Some(job) = self.waiting.remove(id) {
+            self.shapes.release(job.shape);
+        }
+        let Some(Running { job, seats, cpus, since, has_started, doomed, .. }) = self.untrack(id) else {
+            return;
+        };
+        self.machines.give_back(&seats);
+        self.ledger.hold(job.payer, -cpus);
+        if has_started && !doomed {
+            self.ledger.learn(job.payer, now.0 - since.0, job.limit);
+        }
+        self.partition_jobs[self.shapes.get(job.shape).partition] -= 1;
+        self.shapes.release(job.shape);
+    }
+}
+
+impl Job {
+    fn end_from(&self, start: Time) -> Time {
+        Time(start.0 + self.limit).min(NEVER)
+    }
+}
+
+fn millis(limit: Option<Duration>) -> i64 {
+    limit.map_or(NEVER.0, |limit| limit.as_millis().min(NEVER.0 as u128) as i64)
 }

@@ -8,7 +8,7 @@ use gangway_wire::units::Time;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use super::json::Json;
-use super::record::State;
+use super::record::{State, Tweaks};
 use super::{JobRecord, Store, StoreError};
 
 /// How many records are in memory at a time when all are gone through.
@@ -27,21 +27,40 @@ impl Store {
             if let Some(id) = by_nonce(db, &owner, nonce)? {
                 return Ok(Added::Before(id));
             }
-            let (submitted_at, state) = (Time::now(), State::default());
-            let id = db
-                .prepare_cached(
-                    "INSERT INTO jobs (owner, nonce, spec, submitted_at, state) VALUES (?, ?, ?, ?, ?)",
-                )?
-                .insert(params![owner, nonce.to_string(), Json(&spec), submitted_at.0, Json(&state)])?;
-            Ok(Added::New(Box::new(JobRecord {
-                id: JobId(id.cast_unsigned()),
-                owner,
-                spec: Arc::new(spec),
-                submitted_at,
-                state,
-            })))
+            let record = JobRecord::new(JobId(0), owner, Arc::new(spec));
+            Ok(Added::New(Box::new(insert(db, record, &nonce.to_string())?)))
         })
         .await
+    }
+
+    /// Makes jobs of an array's next tasks, and gives its record as it then is, and theirs.
+    pub async fn add_tasks(&self, mut array: JobRecord, indices: Vec<u32>) -> Result<(JobRecord, Vec<JobRecord>)> {
+        self.transact(move |db| {
+            array.state.tasks_issued += indices.len() as u32;
+            save(db, &array)?;
+            let add = |index| {
+                let task = JobRecord {
+                    task: Some((array.id, index)),
+                    tweaks: Tweaks::default(),
+                    state: State::default(),
+                    ..array.clone()
+                };
+                insert(db, task, &task_nonce(array.id, index))
+            };
+            let tasks = indices.into_iter().map(add).collect::<rusqlite::Result<_>>()?;
+            Ok((array, tasks))
+        })
+        .await
+    }
+
+    pub async fn task(&self, array: &JobRecord, index: u32) -> Result<Option<JobRecord>> {
+        let key = [array.owner.clone(), task_nonce(array.id, index)];
+        self.transact(move |db| Ok(select(db, "WHERE owner = ? AND nonce = ?", key)?.pop())).await
+    }
+
+    pub async fn save_tweaks(&self, job: JobId, tweaks: Tweaks) -> Result<()> {
+        let sql = "UPDATE jobs SET tweaks = ? WHERE id = ? AND ended_at IS NULL";
+        self.transact(move |db| db.execute(sql, params![Json(tweaks), job.0.cast_signed()]).map(drop)).await
     }
 
     pub async fn job_by_nonce(&self, owner: String, nonce: u128) -> Result<Option<JobId>> {
@@ -69,9 +88,10 @@ impl Store {
         .await
     }
 
+    /// An array stays for as long as any of its tasks does, since it holds their spec.
     pub async fn delete_jobs(&self, jobs: Vec<JobId>) -> Result<()> {
         self.transact(move |db| {
-            let mut delete = db.prepare_cached("DELETE FROM jobs WHERE id = ?")?;
+            let mut delete = db.prepare_cached("DELETE FROM jobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE array = ?1)")?;
             jobs.iter()
                 .try_for_each(|job| delete.execute([job.0.cast_signed()]).map(drop))
         })
@@ -94,34 +114,41 @@ impl Store {
             .await
     }
 
-    /// The next few jobs after `after` that pass `filter`.
-    pub async fn page(&self, filter: &Filter, after: JobId) -> Result<Vec<JobRecord>> {
-        let filter = filter.clone();
-        self.transact(move |db| {
-            let clause = format!("WHERE {} AND id > ?4 ORDER BY id LIMIT ?5", Filter::SQL);
-            let (owner, since, before) = filter.values();
-            select(
-                db,
-                &clause,
-                params![owner, since, before, after.0.cast_signed(), PAGE],
-            )
-        })
-        .await
+    /// Goes through the jobs that pass `filter`, oldest first, a few at a time.
+    pub fn pages(&self, filter: Filter) -> Pages<'_> {
+        Pages { store: self, filter, after: JobId(0) }
+    }
+}
+
+pub(crate) struct Pages<'a> {
+    store: &'a Store,
+    filter: Filter,
+    after: JobId,
+}
+
+impl Pages<'_> {
+    /// Skips all but the last `count`.
+    pub async fn last(mut self, count: u32) -> Result<Self> {
+        let filter = self.filter.clone();
+        let find = move |db: &Connection| {
+            let sql = format!("SELECT id FROM jobs WHERE {} ORDER BY id DESC LIMIT 1 OFFSET ?5", filter.sql());
+            let (owner, since, before, array) = filter.values();
+            db.query_row(&sql, params![owner, since, before, array, count], read_id).optional()
+        };
+        self.after = self.store.transact(find).await?.unwrap_or(self.after);
+        Ok(self)
     }
 
-    /// The job after which come the last `count` that pass `filter`.
-    pub async fn before_last(&self, filter: &Filter, count: u32) -> Result<JobId> {
-        let filter = filter.clone();
-        self.transact(move |db| {
-            let sql = format!(
-                "SELECT id FROM jobs WHERE {} ORDER BY id DESC LIMIT 1 OFFSET ?4",
-                Filter::SQL
-            );
-            let (owner, since, before) = filter.values();
-            let id = db.query_row(&sql, params![owner, since, before, count], read_id);
-            Ok(id.optional()?.unwrap_or(JobId(0)))
-        })
-        .await
+    pub async fn next(&mut self) -> Result<Option<Vec<JobRecord>>> {
+        let (filter, after) = (self.filter.clone(), self.after.0.cast_signed());
+        let read = move |db: &Connection| {
+            let clause = format!("WHERE {} AND id > ?5 ORDER BY id LIMIT ?6", filter.sql());
+            let (owner, since, before, array) = filter.values();
+            select(db, &clause, params![owner, since, before, array, after, PAGE])
+        };
+        let page = self.store.transact(read).await?;
+        self.after = page.last().map_or(self.after, |last| last.id);
+        Ok(Some(page).filter(|page| !page.is_empty()))
     }
 }
 
@@ -131,20 +158,49 @@ pub(crate) struct Filter {
     pub owner: Option<String>,
     pub ended_since: Option<Time>,
     pub ended_before: Option<Time>,
+    /// Only this array's tasks.
+    pub array: Option<JobId>,
 }
 
 impl Filter {
-    const SQL: &str = "(?1 IS NULL OR owner = ?1) AND (?2 IS NULL OR ended_at >= ?2) \
-                       AND (?3 IS NULL OR ended_at < ?3)";
-
-    fn values(&self) -> (Option<&str>, Option<i64>, Option<i64>) {
-        let millis = |time: Option<Time>| time.map(|time| time.0);
-        (
-            self.owner.as_deref(),
-            millis(self.ended_since),
-            millis(self.ended_before),
+    fn sql(&self) -> String {
+        // Spelt apart, so that the index of tasks is used.
+        let array = if self.array.is_some() { "array = ?4" } else { "?4 IS NULL" };
+        format!(
+            "{array} AND (?1 IS NULL OR owner = ?1) AND (?2 IS NULL OR ended_at >= ?2) \
+             AND (?3 IS NULL OR ended_at < ?3)"
         )
     }
+
+    fn values(&self) -> (Option<&str>, Option<i64>, Option<i64>, Option<i64>) {
+        let [since, before] = [self.ended_since, self.ended_before].map(|time| Some(time?.0));
+        (self.owner.as_deref(), since, before, self.array.map(|array| array.0.cast_signed()))
+    }
+}
+
+/// No client's nonce looks like this.
+fn task_nonce(array: JobId, index: u32) -> String {
+    format!("{array}_{index}")
+}
+
+/// Gives the record its id.
+fn insert(db: &Connection, record: JobRecord, nonce: &str) -> rusqlite::Result<JobRecord> {
+    let id = db
+        .prepare_cached(
+            "INSERT INTO jobs (owner, nonce, spec, array, task, submitted_at, tweaks, state) \
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        )?
+        .insert(params![
+            record.owner,
+            nonce,
+            record.task.is_none().then_some(Json(&*record.spec)),
+            record.task.map(|(array, _)| array.0.cast_signed()),
+            record.task.map(|(_, index)| index),
+            record.submitted_at.0,
+            Json(record.tweaks),
+            Json(&record.state),
+        ])?;
+    Ok(JobRecord { id: JobId(id.cast_unsigned()), ..record })
 }
 
 fn by_nonce(db: &Connection, owner: &str, nonce: u128) -> rusqlite::Result<Option<JobId>> {
@@ -170,12 +226,15 @@ fn select(db: &Connection, clause: &str, values: impl Params) -> rusqlite::Resul
         Ok(JobRecord {
             id: read_id(row)?,
             owner: row.get("owner")?,
-            spec: Arc::new(row.get::<_, Json<_>>("spec")?.0),
+            spec: Arc::new(row.get::<_, Json<_>>("own_spec")?.0),
+            task: (row.get::<_, Option<i64>>("array")?).map(|array| JobId(array.cast_unsigned())).zip(row.get("task")?),
+            tweaks: row.get::<_, Json<_>>("tweaks")?.0,
             submitted_at: Time(row.get("submitted_at")?),
             state: row.get::<_, Json<_>>("state")?.0,
         })
     };
-    let mut query = db.prepare_cached(&format!("SELECT * FROM jobs {clause}"))?;
+    let spec = "coalesce(spec, (SELECT spec FROM jobs AS parent WHERE parent.id = jobs.array))";
+    let mut query = db.prepare_cached(&format!("SELECT *, {spec} AS own_spec FROM jobs {clause}"))?;
     query.query_map(values, read)?.collect()
 }
 

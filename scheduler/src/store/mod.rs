@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 
 pub(crate) use self::cluster::Invitation;
 pub(crate) use self::jobs::{Added, Filter};
-pub(crate) use self::record::{Fence, JobRecord, Seating, redact};
+pub(crate) use self::record::{Fence, Hold, JobRecord, Seating, Tweaks, redact};
 
 /// Each entry takes the schema one version further. SQLite's `user_version` counts those applied.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{
-    Details, End, Ending, JobId, JobInfo, Progress, Results, Run, StepId, Usage,
+    ArrayInfo, Details, End, Ending, JobId, JobInfo, Progress, Results, Run, StepId, Usage,
 };
 use gangway_wire::protocol::StepKey;
-use gangway_wire::spec::JobSpec;
-use gangway_wire::units::Time;
+use gangway_wire::spec::{JobSpec, Mode, Resources};
+use gangway_wire::units::{Time, Walltime};
+use gangway_wire::wishes::Array;
 use serde::{Deserialize, Serialize};
+
+use crate::policy::{Policy, Request};
 
 #[derive(Clone, Debug)]
 pub(crate) struct JobRecord {
@@ -18,7 +21,27 @@ pub(crate) struct JobRecord {
     pub owner: String,
     pub spec: Arc<JobSpec>,
     pub submitted_at: Time,
+    /// If it is an array's task: the array, and its index there.
+    pub task: Option<(JobId, u32)>,
+    pub tweaks: Tweaks,
     pub state: State,
+}
+
+/// What people have changed since the job was submitted.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Tweaks {
+    pub held: Option<Hold>,
+    pub limit: Option<Walltime>,
+    /// Counts the changes to `limit`.
+    pub revision: u32,
+}
+
+/// Who holds a job. A user cannot undo an admin's hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Hold {
+    User,
+    Admin,
 }
 
 /// The part of a record that changes.
@@ -31,6 +54,8 @@ pub(crate) struct State {
     /// The runs after which the job was requeued.
     pub earlier: Vec<Run>,
     pub fence: Option<Fence>,
+    /// How many of an array's tasks have become jobs.
+    pub tasks_issued: u32,
     pub usage: Usage,
     pub results: Option<Results>,
     pub notes: Vec<String>,
@@ -56,13 +81,63 @@ pub(crate) struct Fence {
 }
 
 impl JobRecord {
-    pub fn info(&self) -> JobInfo {
+    pub fn new(id: JobId, owner: String, spec: Arc<JobSpec>) -> Self {
+        let held = spec.wishes.hold.then_some(Hold::User);
+        Self {
+            id,
+            owner,
+            spec,
+            submitted_at: Time::now(),
+            task: None,
+            tweaks: Tweaks { held, ..Tweaks::default() },
+            state: State::default(),
+        }
+    }
+
+    pub fn resources(&self) -> Resources {
+        let walltime = self.tweaks.limit.unwrap_or(self.spec.resources.walltime);
+        Resources { walltime, ..self.spec.resources }
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        Request {
+            owner: &self.owner,
+            resources: self.resources(),
+            wishes: &self.spec.wishes,
+            submitted_at: self.submitted_at,
+            requeueable: self.spec.mode == Mode::Batch { requeue: true },
+            was_preempted: self.preemptions() > 0,
+        }
+    }
+
+    pub fn preemptions(&self) -> usize {
+        let ends = self.state.earlier.iter().filter_map(|run| run.steps.last()?.end.as_ref());
+        ends.filter(|end| end.ending.is_preemption()).count()
+    }
+
+    /// If it is an array itself, and not one of the tasks.
+    pub fn array(&self) -> Option<&Array> {
+        self.spec.wishes.array.as_ref().filter(|_| self.task.is_none())
+    }
+
+    /// The jobs that must end before it can start.
+    pub fn prerequisites(&self) -> impl Iterator<Item = JobId> {
+        let dependencies = self.spec.wishes.dependencies.iter().map(|it| it.job);
+        dependencies.chain(self.spec.files.input_from.iter().copied())
+    }
+
+    pub fn info(&self, policy: &Policy) -> JobInfo {
+        let (partition, account) = policy.whereabouts(&self.owner, &self.spec.wishes);
         let state = &self.state;
         JobInfo {
             id: self.id,
             name: self.spec.name.clone(),
             owner: self.owner.clone(),
-            resources: self.spec.resources,
+            partition: partition.into(),
+            account: account.into(),
+            resources: self.resources(),
+            array: self.array().map(|tasks| ArrayInfo { tasks: tasks.clone(), issued: state.tasks_issued }),
+            task: self.task,
             submitted_at: self.submitted_at,
             progress: state.progress.clone(),
             requeues: state.earlier.len() as u32,

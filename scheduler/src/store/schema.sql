@@ -6,7 +6,12 @@ CREATE TABLE jobs (
     owner TEXT NOT NULL,
     -- Chosen by the client, so that a submit which it repeats finds the job that it made.
     nonce TEXT NOT NULL,
-    spec TEXT NOT NULL,
+    -- An array's task has its array's, so it is stored once.
+    spec TEXT,
+    array INTEGER,
+    task INTEGER,
+    -- A hold or a new time limit. Apart from `state`, which a running attempt writes.
+    tweaks TEXT NOT NULL,
     submitted_at INTEGER NOT NULL,
     state TEXT NOT NULL,
     -- These two repeat what `state` says, for the indexes.
@@ -16,6 +21,7 @@ CREATE TABLE jobs (
 ) STRICT;
 
 CREATE INDEX jobs_by_end ON jobs (ended_at);
+CREATE INDEX tasks ON jobs (array, id) WHERE array IS NOT NULL;
 CREATE INDEX expiring_jobs ON jobs (owner) WHERE expiring;
 
 CREATE TABLE members (
@@ -38,3 +44,9 @@ CREATE TABLE nodes (
     -- Why it takes no new jobs, if it was drained.
     drained TEXT
 ) STRICT;
+
+CREATE TABLE bookings (
+    name TEXT PRIMARY KEY,
+    booking TEXT NOT NULL,
+    ends_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -57,6 +57,8 @@ pub struct Share {
     pub key: StepKey,
     pub owner: String,
     pub job_name: String,
+    /// If the job is an array's task: the array, and its index there.
+    pub task: Option<(JobId, u32)>,
     pub step: StepSpec,
     pub files: Files,
     /// The manifests to stage into the working directory. A later one wins where paths clash.
@@ -80,6 +82,8 @@ pub enum Cue {
     Start {
         peers: Vec<PeerCard>,
         time_left: Option<Duration>,
+        /// Counts the changes to the time limit. A higher one than before does move the deadline.
+        revision: u32,
     },
     Stop,
 }

@@ -9,9 +9,9 @@ use super::{InputChunk, LinkSpeed, Output, StepKey};
 use crate::blob::BlobHash;
 use crate::job::{JobId, JobInfo};
 use crate::member::{Invitee, Member, Secret, Token};
-use crate::node::{NodeInfo, NodeOffer};
+use crate::node::{Booking, NodeInfo, NodeOffer};
 use crate::spec::JobSpec;
-use crate::units::Time;
+use crate::units::{Time, Walltime};
 
 /// Opens a conversation with the controller. Any may be answered by [`Reply::Refused`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,6 +42,15 @@ pub enum ClientRequest {
     /// Answered by `Missing`, or by `Accepted` once the job is on disk. The client picks `nonce` at
     /// random, and the same one never makes a second job.
     Submit { nonce: u128, spec: Box<JobSpec> },
+    /// Checks a job as `Submit` would, but for its blobs, and queues nothing. Answered by a `Job` with
+    /// the id 0, and the reason and expected start that it would have.
+    Test(Box<JobSpec>),
+    /// Keeps a waiting job from starting, or lets it go. Answered by `Done`.
+    Hold { job: JobId, held: bool },
+    /// Answered by a `Job` for each task that the array has issued, or for that one, then `Done`.
+    Tasks { array: JobId, index: Option<u32> },
+    /// Answered by `Bookings`.
+    Bookings,
     /// Answered by the `Output`s from the cursor `from`, which starts at 0.
     Logs { job: JobId, from: u64, until: Until },
     /// For a foreground job that has started. Answered by `Done` once rank 0's pipe has the chunk,
@@ -99,6 +108,11 @@ pub enum AdminRequest {
     Resume(String),
     /// Forgets a node that runs nothing, and revokes its key.
     RemoveNode(String),
+    /// Raises a job's time limit to this, counted from its start, whatever its partition allows.
+    Extend { job: JobId, limit: Walltime },
+    /// Replaces any booking of the same name. Jobs that already run are not stopped.
+    Book(Booking),
+    Unbook(String),
     /// Answered by a `Link` for each pair of nodes that are up, then `Done`.
     Netcheck,
 }
@@ -143,6 +157,7 @@ pub enum Reply {
     },
     Job(Box<JobInfo>),
     Nodes(Vec<NodeInfo>),
+    Bookings(Vec<Booking>),
     Link(Box<LinkReport>),
 }
 

@@ -1,0 +1,97 @@
+//! Tells each waiting job what it waits for, and when it should start.
+
+use std::collections::HashMap;
+
+use gangway_wire::job::{JobId, JobInfo, Progress};
+use gangway_wire::spec::JobSpec;
+use gangway_wire::units::Time;
+
+use super::Core;
+use super::queue::Standing;
+use crate::policy::{Event, Forecast};
+use crate::store::JobRecord;
+
+/// Stands for a job that is only being tried. It comes after every real one.
+const TRIAL: JobId = JobId(u64::MAX);
+
+impl Core {
+    /// Every job that has not ended, oldest first; and last of all `trial`, as if it were queued too.
+    pub(super) async fn outlook(&self, trial: Option<JobRecord>) -> Vec<JobInfo> {
+        let now = Time::now();
+        let (mut policy, mut jobs) = {
+            let queue = self.queue.lock();
+            (queue.policy().clone(), queue.standings().collect::<Vec<_>>())
+        };
+        if let Some(record) = trial {
+            let is_live = |job: JobId| jobs.binary_search_by_key(&job, |(record, _)| record.id).is_ok();
+            let standing = match record.prerequisites().find(|&job| is_live(job)) {
+                Some(job) => Standing::Kept(format!("Dependency: waits for job {job} to end")),
+                None => {
+                    policy.handle(now, Event::Queued { job: TRIAL, request: record.request() });
+                    Standing::Waiting
+                }
+            };
+            jobs.push((record, standing));
+        }
+        let describe = move || {
+            let names = |(record, _): &(JobRecord, _)| record.info(&policy);
+            let infos: Vec<_> = jobs.iter().map(names).collect();
+            fill_in(infos, &jobs, &policy.forecast(now), now)
+        };
+        tokio::task::spawn_blocking(describe).await.unwrap_or_default()
+    }
+
+    /// A job that has not ended. Only one that waits takes a forecast.
+    pub(super) async fn live_job(&self, id: JobId) -> Option<JobInfo> {
+        let info = self.queue.lock().info(id)?;
+        if !matches!(info.progress, Progress::Waiting { .. }) {
+            return Some(info);
+        }
+        self.outlook(None).await.into_iter().find(|job| job.id == id)
+    }
+
+    /// What would become of this job if it were submitted now.
+    pub(super) async fn try_out(&self, owner: &str, spec: JobSpec) -> Option<JobInfo> {
+        let record = JobRecord::new(TRIAL, owner.into(), spec.into());
+        let job = self.outlook(Some(record)).await.pop()?;
+        Some(JobInfo { id: JobId(0), ..job })
+    }
+}
+
+fn fill_in(
+    mut infos: Vec<JobInfo>,
+    jobs: &[(JobRecord, Standing)],
+    forecasts: &HashMap<JobId, Forecast>,
+    now: Time,
+) -> Vec<JobInfo> {
+    // An array waits for what its first task waits for.
+    let mut firsts = HashMap::new();
+    for (record, _) in jobs {
+        if let Some(((array, _), forecast)) = record.task.zip(forecasts.get(&record.id)) {
+            firsts.entry(array).or_insert(forecast);
+        }
+    }
+    // A job can depend only on older ones, so one pass finds the ends that each needs.
+    let mut ends: HashMap<JobId, Option<Time>> = HashMap::new();
+    for (info, (record, standing)) in infos.iter_mut().zip(jobs) {
+        if let Progress::Waiting { reason, expected_start } = &mut info.progress {
+            (*reason, *expected_start) = match (standing, forecasts.get(&info.id).or(firsts.get(&info.id).copied())) {
+                (Standing::Kept(reason), _) if record.tweaks.held.is_some() => (reason.clone(), None),
+                (Standing::Kept(reason), _) => {
+                    let fenced = record.state.fence.iter().map(|fence| fence.until);
+                    let mut waits = record.prerequisites().filter_map(|job| ends.get(&job).copied()).chain(fenced);
+                    (reason.clone(), waits.try_fold(now, |latest, end| Some(latest.max(end?))))
+                }
+                (_, Some(Forecast { obstacle: Some(obstacle), start })) => (obstacle.to_string(), *start),
+                _ if info.id == TRIAL => ("None: it can start now".into(), Some(now)),
+                _ => ("Starting: its nodes are getting ready".into(), Some(now)),
+            };
+        }
+        let start = info.progress.run().map(|run| run.started_at).or(info.progress.expected_start());
+        let limit = info.resources.walltime.limit();
+        // Each round of an array's tasks may take the whole limit.
+        let rounds = info.array.as_ref().map_or(1, |it| it.tasks.count().div_ceil(it.tasks.throttle.unwrap_or(u32::MAX)));
+        ends.insert(info.id, start.zip(limit).map(|(start, limit)| start.after(limit.saturating_mul(rounds))));
+    }
+    infos
+}

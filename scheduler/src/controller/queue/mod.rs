@@ -1,0 +1,164 @@
+//! The jobs that have not ended, the nodes, and the policy's view of both. Nothing here waits.
+//!
+//! `jobs` moves a job from stage to stage, `launches` carries out the policy's decisions, and `nodes`
+//! follows the roster.
+
+mod jobs;
+mod launches;
+mod nodes;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use gangway_wire::job::{Ending, JobId, JobInfo};
+use gangway_wire::protocol::StepKey;
+use gangway_wire::units::Time;
+use tokio::sync::watch;
+
+pub(super) use self::launches::{Launch, Needs};
+use super::roster::Roster;
+use crate::policy::{Event, Policy};
+use crate::store::{Hold, JobRecord, Tweaks};
+
+pub(super) struct Queue {
+    policy: Policy,
+    jobs: BTreeMap<JobId, Job>,
+    /// Each array's tasks that have been issued and have not ended.
+    tasks: BTreeSet<(JobId, JobId)>,
+    pub roster: Roster,
+    open: bool,
+}
+
+struct Job {
+    record: JobRecord,
+    stage: Stage,
+    attempts: u32,
+    /// Changes when the job starts or is requeued, and holds its end once that is on disk.
+    news: watch::Sender<Option<JobInfo>>,
+    /// The owner's commands that follow it.
+    followers: watch::Sender<usize>,
+}
+
+enum Stage {
+    /// The policy does not know of it yet, for this reason.
+    Gated(String),
+    /// Only a hold keeps it from the policy.
+    Held,
+    Waiting,
+    /// An attempt has the job, and will end or requeue it. `stop` asks it to end.
+    Launched {
+        key: StepKey,
+        nodes: Vec<String>,
+        needs: Arc<Needs>,
+        stop: watch::Sender<Option<Ending>>,
+        tweaks: watch::Sender<Tweaks>,
+    },
+    /// An array that is issuing its tasks. `wake` changes whenever one of them moves on.
+    Issuing { stop: Option<Ending>, wake: watch::Sender<()> },
+    /// Its end is on the way to the disk.
+    Ending,
+}
+
+/// Whether the policy can say why a job waits.
+pub(super) enum Standing {
+    Waiting,
+    /// It is kept from the policy, for this reason.
+    Kept(String),
+}
+
+/// An array, as its next step depends on it.
+pub(super) struct ArrayView {
+    pub live: Vec<JobId>,
+    /// Of those, the ones that have no nodes yet.
+    pub waiting: u32,
+    pub held: bool,
+    pub stop: Option<Ending>,
+}
+
+impl Queue {
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            policy,
+            jobs: BTreeMap::new(),
+            tasks: BTreeSet::new(),
+            roster: Roster::default(),
+            open: false,
+        }
+    }
+
+    /// Lets jobs start.
+    pub fn open(&mut self) {
+        self.open = true;
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    fn tell_policy(&mut self, event: Event) {
+        self.policy.handle(Time::now(), event);
+    }
+
+    pub fn news(&self, id: JobId) -> Option<watch::Receiver<Option<JobInfo>>> {
+        Some(self.jobs.get(&id)?.news.subscribe())
+    }
+
+    pub fn followers(&self, id: JobId) -> Option<watch::Sender<usize>> {
+        Some(self.jobs.get(&id)?.followers.clone())
+    }
+
+    pub fn record(&self, id: JobId) -> Option<&JobRecord> {
+        Some(&self.jobs.get(&id)?.record)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &JobRecord> {
+        self.jobs.values().map(|job| &job.record)
+    }
+
+    /// With no reason or expected start filled in.
+    pub fn info(&self, id: JobId) -> Option<JobInfo> {
+        Some(self.record(id)?.info(&self.policy))
+    }
+
+    /// Whether the job has nodes, and they are getting ready.
+    pub fn is_starting(&self, id: JobId) -> bool {
+        let starting = |job: &Job| matches!(job.stage, Stage::Launched { .. }) && job.record.key().is_none();
+        self.jobs.get(&id).is_some_and(starting)
+    }
+
+    pub fn standings(&self) -> impl Iterator<Item = (JobRecord, Standing)> {
+        self.jobs.values().map(|job| {
+            let standing = match (&job.stage, job.record.tweaks.held) {
+                (Stage::Ending, _) => Standing::Kept("Ending: it will not start".into()),
+                (_, Some(Hold::User)) => Standing::Kept("JobHeldUser: `gangway release` lets it go".into()),
+                (_, Some(Hold::Admin)) => Standing::Kept("JobHeldAdmin: an admin must release it".into()),
+                (Stage::Gated(reason), _) => Standing::Kept(reason.clone()),
+                _ => Standing::Waiting,
+            };
+            (job.record.clone(), standing)
+        })
+    }
+
+    pub fn array_view(&self, id: JobId) -> Option<ArrayView> {
+        let array = self.jobs.get(&id)?;
+        let live: Vec<_> = self.tasks.range((id, JobId(0))..=(id, JobId(u64::MAX))).map(|&(_, task)| task).collect();
+        let waits = |task: &&JobId| self.jobs.get(task).is_some_and(|task| !matches!(task.stage, Stage::Launched { .. }));
+        Some(ArrayView {
+            waiting: live.iter().filter(waits).count() as u32,
+            live,
+            held: array.record.tweaks.held.is_some(),
+            stop: match &array.stage {
+                Stage::Issuing { stop, .. } => stop.clone(),
+                _ => None,
+            },
+        })
+    }
+
+    /// Wakes the array that `id` is, or is a task of.
+    fn wake_array(&self, id: JobId) {
+        let array = self.record(id).and_then(|record| record.task).map_or(id, |(array, _)| array);
+        if let Some(Job { stage: Stage::Issuing { wake, .. }, .. }) = self.jobs.get(&array) {
+            wake.send_replace(());
+        }
+    }
+}
