@@ -181,7 +181,10 @@ impl fmt::Display for Ending {
                 summary,
                 ..
             } => write!(f, "rank {rank} on {node} {summary}"),
-            Self::DependencyFailed(dependency) => write!(f, "cancelled because its dependency {dependency} can never be met"),
+            Self::DependencyFailed(dependency) => write!(
+                f,
+                "cancelled because its dependency {dependency} can never be met"
+            ),
             Self::Preempted { by } => write!(f, "was preempted by job {by}"),
             Self::TasksFailed { failed, .. } => write!(f, "{failed} of its tasks did not complete"),
             Self::TimedOut(limit) => write!(f, "reached its time limit of {limit}"),

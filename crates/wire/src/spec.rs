@@ -175,7 +175,9 @@ pub enum SpecError {
     LongArguments,
     #[error("--input-from names more than {MAX_SOURCES} jobs")]
     TooManySources,
-    #[error("--dependency names more than {MAX_DEPENDENCIES} jobs; make them an array, and name that")]
+    #[error(
+        "--dependency names more than {MAX_DEPENDENCIES} jobs; make them an array, and name that"
+    )]
     TooManyDependencies,
     #[error("an array can only be submitted, not run in the foreground")]
     ForegroundArray,
@@ -219,7 +221,9 @@ impl JobSpec {
             return Err(SpecError::WrongKernel);
         }
         match &self.step.program {
-            Program::Module(_) if matches!(self.resources.gpus, Gpus::None | Gpus::PerNode(_)) => Ok(()),
+            Program::Module(_) if matches!(self.resources.gpus, Gpus::None | Gpus::PerNode(_)) => {
+                Ok(())
+            }
             Program::Module(_) => Err(SpecError::GpusWithoutKernel),
             Program::Hpl(hpl) => Ok(hpl.validate(self.resources.ranks)?),
         }

@@ -138,7 +138,9 @@ impl fmt::Display for Walltime {
 }
 
 /// A number of bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Size(pub u64);
 
 const SIZE_UNITS: [(char, u64); 4] = [

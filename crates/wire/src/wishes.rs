@@ -41,9 +41,13 @@ pub struct Wishes {
 pub enum WishError {
     #[error("expected features joined by & or | with optional brackets, as in 'avx2&(ib|roce)'")]
     Constraint,
-    #[error("expected afterok, afternotok or afterany, then :JOB for each job, with commas between")]
+    #[error(
+        "expected afterok, afternotok or afterany, then :JOB for each job, with commas between"
+    )]
     Dependency,
-    #[error("expected indices and ranges with commas between, then an optional %LIMIT, as in 1-1000:2%50")]
+    #[error(
+        "expected indices and ranges with commas between, then an optional %LIMIT, as in 1-1000:2%50"
+    )]
     ArrayForm,
     #[error("an array has at most {MAX_TASKS} tasks, in at most {MAX_RANGES} ranges")]
     ArraySize,
@@ -97,9 +101,13 @@ impl FromStr for Constraint {
     fn from_str(text: &str) -> Result<Self, WishError> {
         let is_name = |c: Option<char>| c.is_some_and(|c| !"&,|()".contains(c));
         let words: Vec<_> = text.split_whitespace().collect();
-        let joins_names = words.windows(2).any(|two| is_name(two[0].chars().last()) && is_name(two[1].chars().next()));
+        let joins_names = words
+            .windows(2)
+            .any(|two| is_name(two[0].chars().last()) && is_name(two[1].chars().next()));
         let constraint = Self(words.concat());
-        let is_sound = !joins_names && text.len() <= MAX_CONSTRAINT_BYTES && constraint.evaluate(&|_| true).is_some();
+        let is_sound = !joins_names
+            && text.len() <= MAX_CONSTRAINT_BYTES
+            && constraint.evaluate(&|_| true).is_some();
         is_sound.then_some(constraint).ok_or(WishError::Constraint)
     }
 }
@@ -179,7 +187,10 @@ pub struct Array {
 
 impl Array {
     pub fn count(&self) -> u32 {
-        self.ranges.iter().map(|(first, last, step)| (last - first) / step + 1).sum()
+        self.ranges
+            .iter()
+            .map(|(first, last, step)| (last - first) / step + 1)
+            .sum()
     }
 
     /// The indices that are left after the first `taken`, if any.
@@ -204,8 +215,15 @@ impl FromStr for Array {
 
     fn from_str(text: &str) -> Result<Self, WishError> {
         let number = |text: &str| text.trim().parse::<u32>().map_err(|_| WishError::ArrayForm);
-        let positive = |text| number(text).ok().filter(|&it| it > 0).ok_or(WishError::ArrayForm);
-        let (list, throttle) = text.split_once('%').map_or((text, None), |(list, limit)| (list, Some(limit)));
+        let positive = |text| {
+            number(text)
+                .ok()
+                .filter(|&it| it > 0)
+                .ok_or(WishError::ArrayForm)
+        };
+        let (list, throttle) = text
+            .split_once('%')
+            .map_or((text, None), |(list, limit)| (list, Some(limit)));
         let (mut ranges, mut count) = (Vec::new(), 0);
         for item in list.split(',') {
             let (span, step) = item.split_once(':').unwrap_or((item, "1"));
@@ -267,17 +285,37 @@ mod tests {
             ("roce&(sve|ib)", false),
             ("(roce|ib)&((avx2))", true),
         ] {
-            assert_eq!(text.parse::<Constraint>().unwrap().is_met_by(&features), met, "{text}");
+            assert_eq!(
+                text.parse::<Constraint>().unwrap().is_met_by(&features),
+                met,
+                "{text}"
+            );
         }
-        for text in ["", "a&", "(a", "a)", "a b", "a*2", "[a|b]", &"(".repeat(500)] {
-            assert_eq!(text.parse::<Constraint>(), Err(WishError::Constraint), "{text}");
+        for text in [
+            "",
+            "a&",
+            "(a",
+            "a)",
+            "a b",
+            "a*2",
+            "[a|b]",
+            &"(".repeat(500),
+        ] {
+            assert_eq!(
+                text.parse::<Constraint>(),
+                Err(WishError::Constraint),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn an_array_is_kept_as_ranges() {
         let array: Array = "20,1-10:3,12-13%2".parse().unwrap();
-        assert_eq!(array.indices().collect::<Vec<_>>(), [1, 4, 7, 10, 12, 13, 20]);
+        assert_eq!(
+            array.indices().collect::<Vec<_>>(),
+            [1, 4, 7, 10, 12, 13, 20]
+        );
         assert_eq!((array.count(), array.throttle), (7, Some(2)));
         assert_eq!(array.after(2).unwrap().to_string(), "7-10:3,12-13,20%2");
         assert_eq!(array.after(7), None);
@@ -295,9 +333,16 @@ mod tests {
     #[test]
     fn dependencies_take_slurms_form() {
         let all = Dependency::parse_list("afterok:3:4,afternotok:5,6").unwrap();
-        let met = |completed| all.iter().map(|it| it.is_met(completed)).collect::<Vec<_>>();
+        let met = |completed| {
+            all.iter()
+                .map(|it| it.is_met(completed))
+                .collect::<Vec<_>>()
+        };
         assert_eq!(met(true), [true, true, false, true]);
         assert_eq!(met(false), [false, false, true, true]);
-        assert_eq!(Dependency::parse_list("after:3"), Err(WishError::Dependency));
+        assert_eq!(
+            Dependency::parse_list("after:3"),
+            Err(WishError::Dependency)
+        );
     }
 }

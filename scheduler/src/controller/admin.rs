@@ -44,6 +44,9 @@ pub(super) async fn answer(
             };
             forget(core, &name).await?;
         }
+        AdminRequest::Extend { job, limit } => core.extend(job, limit).await?,
+        AdminRequest::Book(booking) => core.book(booking).await?,
+        AdminRequest::Unbook(name) => core.unbook(name).await?,
         AdminRequest::Netcheck => netcheck::measure_all(core, send).await?,
     }
     Ok(Reply::Done)

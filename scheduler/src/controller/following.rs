@@ -56,8 +56,8 @@ pub(super) async fn send_log(
             biased;
             _ = &mut gone => return Ok(None),
             Some(()) = changed => {
-                let job = Some(core.queue.lock()).filter(|queue| !queue.is_starting(id)).and_then(|queue| queue.job(id));
-                if let Some(job) = job {
+                let is_starting = core.queue.lock().is_starting(id);
+                if !is_starting && let Some(job) = core.live_job(id).await {
                     frame::write(send, &Reply::Job(Box::new(job))).await?;
                 }
             }

@@ -7,7 +7,7 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{End, Ending, Usage};
 use gangway_wire::protocol::{Cue, Share, ShareEnd};
-use gangway_wire::spec::Mode;
+use gangway_wire::spec::{Mode, StepSpec};
 use gangway_wire::units::{Clock, Size, Time};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
@@ -19,7 +19,7 @@ use super::logs::Log;
 use super::queue::Launch;
 use super::share::{Follower, Harvest, News};
 use super::verdict::Verdict;
-use crate::store::JobRecord;
+use crate::store::{JobRecord, Tweaks};
 
 /// Long enough to stage large inputs, and compile the largest module on a busy node.
 const PREPARE_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -86,7 +86,8 @@ impl Gang {
                 key: *key,
                 owner: record.owner.clone(),
                 job_name: spec.name.clone(),
-                step: spec.step.clone(),
+                task: record.task,
+                step: step(record),
                 files: spec.files.clone(),
                 inputs: inputs.clone(),
                 node,
@@ -170,30 +171,23 @@ impl Gang {
     }
 
     /// Starts the gang that `record` describes, unless it runs already, and sees it to its end.
-    pub async fn run(mut self, record: &JobRecord) -> Aftermath {
+    pub async fn run(
+        mut self,
+        record: &JobRecord,
+        mut tweaks: watch::Receiver<Tweaks>,
+    ) -> Aftermath {
         let started_at = record
             .state
             .progress
             .run()
             .map_or_else(Time::now, |run| run.started_at);
-        let limit = record.spec.resources.walltime.limit();
-        let time_left = limit.map(|limit| limit.saturating_sub(Time::now().since(started_at)));
-        let peers = record
-            .state
-            .gang
-            .iter()
-            .flat_map(|gang| gang.cards.clone())
-            .collect();
-        self.cue.send_replace(Some(Cue::Start { peers, time_left }));
-
-        // The nodes hold the walltime. This later deadline is for when a client that does not
-        // read keeps their reports from getting through.
-        let mut deadline = time_left.map(|left| Instant::now() + left + CAUSE_GRACE);
+        let mut deadline = self.give_time(record, started_at, *tweaks.borrow_and_update());
         let is_running = |seat: &Seat| seat.ended.is_none() && seat.last.is_none();
         while self.seats.iter().any(is_running) && !self.verdict.has_cause() {
             tokio::select! {
                 ending = stop_requested(&mut self.stop) => self.verdict.on_stop(ending),
                 Some((index, news)) = self.news.recv() => self.hear(index, news),
+                Ok(()) = tweaks.changed() => deadline = self.give_time(record, started_at, *tweaks.borrow_and_update()),
                 () = sleep_until(deadline) => break,
             }
             if self.verdict.has_symptom() {
@@ -204,6 +198,32 @@ impl Gang {
         let mut aftermath = self.release().await;
         aftermath.end.at = aftermath.end.at.max(started_at);
         aftermath
+    }
+
+    /// Starts the gang, or tells it of a new limit. The nodes hold the walltime: the later deadline
+    /// that this gives is for when a client that does not read keeps their reports from getting through.
+    fn give_time(
+        &mut self,
+        record: &JobRecord,
+        started_at: Time,
+        tweaks: Tweaks,
+    ) -> Option<Instant> {
+        let walltime = tweaks.limit.unwrap_or(record.spec.resources.walltime);
+        let time_left = walltime
+            .limit()
+            .map(|limit| limit.saturating_sub(Time::now().since(started_at)));
+        self.verdict.walltime = walltime;
+        self.cue.send_replace(Some(Cue::Start {
+            peers: record
+                .state
+                .gang
+                .iter()
+                .flat_map(|gang| gang.cards.clone())
+                .collect(),
+            time_left,
+            revision: tweaks.revision,
+        }));
+        time_left.map(|left| Instant::now() + left + CAUSE_GRACE)
     }
 
     /// Lets go of a gang that never started.
@@ -223,7 +243,12 @@ impl Gang {
             self.hear(index, news);
         }
         // A job that is cancelled while its results come in may have lost some.
-        if let Some(ending) = self.stop.borrow().clone() {
+        if let Some(ending) = self
+            .stop
+            .borrow()
+            .clone()
+            .filter(|ending| !ending.is_preemption())
+        {
             self.verdict.on_stop(ending);
         }
         while let Err(error) = self.log.journal.sync().await {
@@ -268,6 +293,23 @@ impl Gang {
             }
         }
     }
+}
+
+/// A task learns its place in its array from Slurm's variables.
+fn step(record: &JobRecord) -> StepSpec {
+    let mut step = record.spec.step.clone();
+    if let Some(((array, index), tasks)) = record.task.zip(record.spec.wishes.array.as_ref()) {
+        let facts = [
+            ("JOB_ID", array.0),
+            ("TASK_ID", index.into()),
+            ("TASK_COUNT", tasks.count().into()),
+        ];
+        step.env
+            .retain(|(name, _)| !name.starts_with("SLURM_ARRAY_"));
+        step.env
+            .extend(facts.map(|(name, value)| (format!("SLURM_ARRAY_{name}"), value.to_string())));
+    }
+    step
 }
 
 async fn stop_requested(stop: &mut watch::Receiver<Option<Ending>>) -> Ending {

@@ -1,9 +1,11 @@
 //! What a job waits for before the policy may start it, and the client that a foreground job needs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gangway_wire::job::{End, Ending, JobId};
 use gangway_wire::units::Time;
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::lifecycle::RETRY;
@@ -14,32 +16,58 @@ impl Core {
     /// Gives a gated job to the policy, as soon as nothing else stands in its way.
     pub(super) fn pass_gates(self: &Arc<Self>, record: JobRecord) {
         let id = record.id;
-        if record.spec.files.input_from.is_empty() && record.state.fence.is_none() {
-            return self.update(|queue| queue.on_gate(id, None));
+        // A task's array has waited for the others on its behalf.
+        if (record.task.is_some() || record.prerequisites().next().is_none())
+            && record.state.fence.is_none()
+        {
+            return self.let_through(record);
         }
         let core = Arc::clone(self);
         tokio::spawn(async move {
             tokio::select! {
                 _ = core.end_of(id) => {}
                 passed = core.gates(&record) => match passed {
-                    Ok(()) => core.update(|queue| queue.on_gate(id, None)),
+                    Ok(()) => core.let_through(record.clone()),
                     Err(ending) => core.stop(id, ending),
                 },
             }
         });
     }
 
+    fn let_through(self: &Arc<Self>, record: JobRecord) {
+        match record.array().cloned() {
+            Some(array) => _ = tokio::spawn(Arc::clone(self).run_array(record, array)),
+            None => self.update(|queue| queue.on_gate(record.id, None)),
+        }
+    }
+
     async fn gates(self: &Arc<Self>, record: &JobRecord) -> Result<(), Ending> {
         let wait_for = |reason| self.update(|queue| queue.on_gate(record.id, Some(reason)));
-        for &job in &record.spec.files.input_from {
-            wait_for(format!("Dependency: needs the results of job {job}"));
-            // Who names a job that has already failed wants what it left, such as a checkpoint.
-            let is_usable =
-                |end: &End| end.ending == Ending::Completed || end.at <= record.submitted_at;
-            let source = self.end_of(job).await.ok();
-            if !source.is_some_and(|source| source.progress.end().is_some_and(is_usable)) {
-                return Err(Ending::InputFailed { job });
-            }
+        // All at once, so that one which can never be met is noticed while others still run.
+        let mut awaited: BTreeSet<_> = record
+            .prerequisites()
+            .filter(|_| record.task.is_none())
+            .collect();
+        let mut ends = JoinSet::new();
+        for &job in &awaited {
+            let core = Arc::clone(self);
+            ends.spawn(async move {
+                (
+                    job,
+                    core.end_of(job)
+                        .await
+                        .ok()
+                        .and_then(|it| it.progress.end().cloned()),
+                )
+            });
+        }
+        while let Some(first) = awaited.first() {
+            wait_for(format!("Dependency: waits for job {first} to end"));
+            let Some(Ok((job, end))) = ends.join_next().await else {
+                return std::future::pending().await;
+            };
+            judge(record, job, end)?;
+            awaited.remove(&job);
         }
         if let Some(Fence { key, nodes, until }) = &record.state.fence {
             for node in nodes {
@@ -79,5 +107,27 @@ impl Core {
             _ = self.end_of(job) => {}
             () = abandoned => self.stop(job, Ending::Abandoned),
         }
+    }
+}
+
+/// Whether the `end` of `job` lets `record` run.
+fn judge(record: &JobRecord, job: JobId, end: Option<End>) -> Result<(), Ending> {
+    let completed = end
+        .as_ref()
+        .is_some_and(|end| end.ending == Ending::Completed);
+    let mut dependencies = record
+        .spec
+        .wishes
+        .dependencies
+        .iter()
+        .filter(|it| it.job == job)
+        .peekable();
+    // Who names a job that has already failed, or says how it may end, wants what it left.
+    let takes_any =
+        dependencies.peek().is_some() || end.is_some_and(|end| end.at <= record.submitted_at);
+    match dependencies.find(|dependency| !dependency.is_met(completed)) {
+        Some(&dependency) => Err(Ending::DependencyFailed(dependency)),
+        None if completed || takes_any => Ok(()),
+        None => Err(Ending::InputFailed { job }),
     }
 }

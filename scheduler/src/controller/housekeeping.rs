@@ -7,13 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use gangway_wire::job::JobId;
 use gangway_wire::spec::Program;
 use gangway_wire::units::Time;
 
 use super::Core;
 use super::refusal::Result;
-use crate::store::Filter;
+use crate::store::{Filter, JobRecord};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
@@ -36,14 +35,17 @@ async fn expire_jobs(core: &Core) -> Result {
         ended_before: Some(now.before(keep_for - notice)),
         ..Filter::default()
     };
-    let mut after = JobId(0);
-    while let page @ [.., last] = &core.store.page(&filter, after).await?[..] {
-        after = last.id;
+    let mut pages = core.store.pages(filter);
+    while let Some(page) = pages.next().await? {
         let awaited: HashSet<_> = (core.queue.lock().records())
-            .flat_map(|record| record.spec.files.input_from.clone())
+            .flat_map(|record| record.prerequisites().chain([record.id]))
             .collect();
         let mut expired = Vec::new();
-        for record in page.iter().filter(|record| !awaited.contains(&record.id)) {
+        let is_awaited = |record: &JobRecord| {
+            awaited.contains(&record.task.map_or(record.id, |(array, _)| array))
+                || awaited.contains(&record.id)
+        };
+        for record in page.iter().filter(|record| !is_awaited(record)) {
             let due = record
                 .state
                 .progress
@@ -93,11 +95,10 @@ async fn expire_blobs(core: &Core) -> Result {
             owner: Some(owner.clone()),
             ..Filter::default()
         };
-        let mut after = JobId(0);
+        let mut pages = core.store.pages(filter);
         while !unused.is_empty()
-            && let page @ [.., last] = &core.store.page(&filter, after).await?[..]
+            && let Some(page) = pages.next().await?
         {
-            after = last.id;
             for record in page {
                 let mut named: Vec<_> = record.manifests().collect();
                 for hash in record.manifests() {

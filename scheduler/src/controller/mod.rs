@@ -7,10 +7,13 @@
 //! | `admin`, `netcheck` | answers admins; measures the links between nodes |
 //! | `queue`, `roster` | the live jobs and the nodes, and the policy's view of them |
 //! | `lifecycle`, `gates` | takes a job from submit to end, on disk first; what it waits for first |
-//! | `gang`, `share`, `verdict` | runs a step on its nodes; follows one of them; picks the true cause |
+//! | `arrays`, `steering`, `outlook` | issues an array's tasks; holds, extensions and bookings; reasons and expected starts |
+//! | `attempt`, `gang`, `share`, `verdict` | one try at running a job; runs a step on its nodes; follows one of them; picks the true cause |
 //! | `logs`, `blobs`, `courier`, `housekeeping` | output; modules and files; bringing results in; what expires |
 
 mod admin;
+mod arrays;
+mod attempt;
 mod blobs;
 mod courier;
 mod following;
@@ -21,12 +24,14 @@ mod lifecycle;
 mod logs;
 mod members;
 mod netcheck;
+mod outlook;
 mod queue;
 mod refusal;
 mod requests;
 mod roster;
 mod sessions;
 mod share;
+mod steering;
 mod submission;
 mod verdict;
 
@@ -41,13 +46,13 @@ use gangway_wire::link::{self, LinkError, Patience};
 use gangway_wire::member::Member;
 use gangway_wire::units::Size;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use self::blobs::Blobs;
 use self::logs::Logs;
 use self::members::Members;
 use self::queue::Queue;
-use crate::policy::Policy;
+use crate::policy::{self, Policy};
 use crate::store::Store;
 pub use crate::store::StoreError;
 
@@ -106,7 +111,7 @@ pub struct Config {
     pub founders: Vec<Member>,
     pub scope: Scope,
     pub settings: Settings,
-    pub policy: Box<dyn Policy>,
+    pub scheduling: policy::Settings,
 }
 
 /// Why a controller could not start.
@@ -137,6 +142,11 @@ struct Core {
     key: Fingerprint,
     /// Changes when a node joins or is lost.
     roll_call: watch::Sender<()>,
+    booked: Notify,
+    /// Held while a hold, an extension or a booking is on its way to the disk.
+    steering: tokio::sync::Mutex<()>,
+    /// Held from counting a user's jobs to adding one, if their number is limited.
+    counting: tokio::sync::Mutex<()>,
 }
 
 /// A controller that runs on the current tokio runtime.
@@ -177,7 +187,7 @@ impl Controller {
         let endpoint = link::listen(config.listen, &config.identity, patience).map_err(deaf)?;
         let address = endpoint.local_addr().map_err(|cause| deaf(cause.into()))?;
         let core = Arc::new(Core {
-            queue: Mutex::new(Queue::new(config.policy)),
+            queue: Mutex::new(Queue::new(Policy::new(config.scheduling))),
             members: Members::new(config.founders, store.members().await?),
             store,
             blobs,
@@ -187,12 +197,16 @@ impl Controller {
             advertised: (config.advertise).unwrap_or_else(|| link::dialable(address).to_string()),
             key: config.identity.fingerprint(),
             roll_call: watch::Sender::new(()),
+            booked: Notify::new(),
+            steering: Default::default(),
+            counting: Default::default(),
         });
         core.recover().await.map_err(|error| match error {
             refusal::Refusal::Store(error) => error.into(),
             other => unusable(io::Error::other(other)),
         })?;
         if !is_embedded {
+            tokio::spawn(Arc::clone(&core).watch_bookings());
             tokio::spawn(housekeeping::keep_house(Arc::clone(&core)));
         }
         tokio::spawn(sessions::accept_all(core, endpoint.clone()));

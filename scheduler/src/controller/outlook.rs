@@ -20,14 +20,26 @@ impl Core {
         let now = Time::now();
         let (mut policy, mut jobs) = {
             let queue = self.queue.lock();
-            (queue.policy().clone(), queue.standings().collect::<Vec<_>>())
+            (
+                queue.policy().clone(),
+                queue.standings().collect::<Vec<_>>(),
+            )
         };
         if let Some(record) = trial {
-            let is_live = |job: JobId| jobs.binary_search_by_key(&job, |(record, _)| record.id).is_ok();
+            let is_live = |job: JobId| {
+                jobs.binary_search_by_key(&job, |(record, _)| record.id)
+                    .is_ok()
+            };
             let standing = match record.prerequisites().find(|&job| is_live(job)) {
                 Some(job) => Standing::Kept(format!("Dependency: waits for job {job} to end")),
                 None => {
-                    policy.handle(now, Event::Queued { job: TRIAL, request: record.request() });
+                    policy.handle(
+                        now,
+                        Event::Queued {
+                            job: TRIAL,
+                            request: record.request(),
+                        },
+                    );
                     Standing::Waiting
                 }
             };
@@ -38,7 +50,9 @@ impl Core {
             let infos: Vec<_> = jobs.iter().map(names).collect();
             fill_in(infos, &jobs, &policy.forecast(now), now)
         };
-        tokio::task::spawn_blocking(describe).await.unwrap_or_default()
+        tokio::task::spawn_blocking(describe)
+            .await
+            .unwrap_or_default()
     }
 
     /// A job that has not ended. Only one that waits takes a forecast.
@@ -47,14 +61,20 @@ impl Core {
         if !matches!(info.progress, Progress::Waiting { .. }) {
             return Some(info);
         }
-        self.outlook(None).await.into_iter().find(|job| job.id == id)
+        self.outlook(None)
+            .await
+            .into_iter()
+            .find(|job| job.id == id)
     }
 
     /// What would become of this job if it were submitted now.
     pub(super) async fn try_out(&self, owner: &str, spec: JobSpec) -> Option<JobInfo> {
         let record = JobRecord::new(TRIAL, owner.into(), spec.into());
         let job = self.outlook(Some(record)).await.pop()?;
-        Some(JobInfo { id: JobId(0), ..job })
+        Some(JobInfo {
+            id: JobId(0),
+            ..job
+        })
     }
 }
 
@@ -74,24 +94,58 @@ fn fill_in(
     // A job can depend only on older ones, so one pass finds the ends that each needs.
     let mut ends: HashMap<JobId, Option<Time>> = HashMap::new();
     for (info, (record, standing)) in infos.iter_mut().zip(jobs) {
-        if let Progress::Waiting { reason, expected_start } = &mut info.progress {
-            (*reason, *expected_start) = match (standing, forecasts.get(&info.id).or(firsts.get(&info.id).copied())) {
-                (Standing::Kept(reason), _) if record.tweaks.held.is_some() => (reason.clone(), None),
+        if let Progress::Waiting {
+            reason,
+            expected_start,
+        } = &mut info.progress
+        {
+            (*reason, *expected_start) = match (
+                standing,
+                forecasts.get(&info.id).or(firsts.get(&info.id).copied()),
+            ) {
+                (Standing::Kept(reason), _) if record.tweaks.held.is_some() => {
+                    (reason.clone(), None)
+                }
                 (Standing::Kept(reason), _) => {
                     let fenced = record.state.fence.iter().map(|fence| fence.until);
-                    let mut waits = record.prerequisites().filter_map(|job| ends.get(&job).copied()).chain(fenced);
-                    (reason.clone(), waits.try_fold(now, |latest, end| Some(latest.max(end?))))
+                    let mut waits = record
+                        .prerequisites()
+                        .filter_map(|job| ends.get(&job).copied())
+                        .chain(fenced);
+                    (
+                        reason.clone(),
+                        waits.try_fold(now, |latest, end| Some(latest.max(end?))),
+                    )
                 }
-                (_, Some(Forecast { obstacle: Some(obstacle), start })) => (obstacle.to_string(), *start),
+                (
+                    _,
+                    Some(Forecast {
+                        obstacle: Some(obstacle),
+                        start,
+                    }),
+                ) => (obstacle.to_string(), *start),
                 _ if info.id == TRIAL => ("None: it can start now".into(), Some(now)),
                 _ => ("Starting: its nodes are getting ready".into(), Some(now)),
             };
         }
-        let start = info.progress.run().map(|run| run.started_at).or(info.progress.expected_start());
+        let start = info
+            .progress
+            .run()
+            .map(|run| run.started_at)
+            .or(info.progress.expected_start());
         let limit = info.resources.walltime.limit();
         // Each round of an array's tasks may take the whole limit.
-        let rounds = info.array.as_ref().map_or(1, |it| it.tasks.count().div_ceil(it.tasks.throttle.unwrap_or(u32::MAX)));
-        ends.insert(info.id, start.zip(limit).map(|(start, limit)| start.after(limit.saturating_mul(rounds))));
+        let rounds = info.array.as_ref().map_or(1, |it| {
+            it.tasks
+                .count()
+                .div_ceil(it.tasks.throttle.unwrap_or(u32::MAX))
+        });
+        ends.insert(
+            info.id,
+            start
+                .zip(limit)
+                .map(|(start, limit)| start.after(limit.saturating_mul(rounds))),
+        );
     }
     infos
 }

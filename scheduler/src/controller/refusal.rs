@@ -7,6 +7,8 @@ use gangway_wire::job::JobId;
 use gangway_wire::manifest::ManifestError;
 use gangway_wire::member::{BadName, Role};
 use gangway_wire::spec::SpecError;
+use gangway_wire::units::Walltime;
+use gangway_wire::wishes::Dependency;
 
 use super::StoreError;
 use crate::policy::Misfit;
@@ -43,6 +45,30 @@ pub(super) enum Refusal {
         "there is no job {0}, or its record has expired; `gangway queue` and `gangway history` list the jobs"
     )]
     NoSuchJob(JobId),
+    #[error("job {0} has ended")]
+    HasEnded(JobId),
+    #[error("job {0} has already been given its nodes, so it cannot be held")]
+    NotWaiting(JobId),
+    #[error("an admin holds job {0}, and only an admin can change that")]
+    HeldByAdmin(JobId),
+    #[error("job {0} has a time limit of {1}; give the whole new limit, which must be longer")]
+    NotLonger(JobId, Walltime),
+    #[error("job {0} is an array; extend its tasks, as {0}_INDEX")]
+    ExtendArray(JobId),
+    #[error("job {0} is not an array")]
+    NotAnArray(JobId),
+    #[error("only an admin may give a job a priority above 0")]
+    Priority,
+    #[error("--dependency {0}: there is no such job")]
+    Dependency(Dependency),
+    #[error(
+        "a user may have {limit} jobs and array tasks in the queue; you have {have}, and this adds {more}"
+    )]
+    TooManyJobs { limit: u64, have: u64, more: u64 },
+    #[error("the booking must end in the future, and after it starts")]
+    PastBooking,
+    #[error("there is no booking {0}; `gangway book` lists them")]
+    NoSuchBooking(String),
     #[error("job {0} takes no more input")]
     NoInput(JobId),
     #[error("--input-from {0}: {1}")]

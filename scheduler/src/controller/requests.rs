@@ -12,7 +12,7 @@ use quinn::{RecvStream, SendStream};
 
 use super::refusal::{Refusal, Result};
 use super::{Core, following, submission};
-use crate::store::{Filter, JobRecord, redact};
+use crate::store::{Filter, JobRecord, Pages, redact};
 
 /// Gives the last reply, unless there is none left to send.
 pub(super) async fn answer(
@@ -49,8 +49,7 @@ pub(super) async fn answer(
             following::pass_input(core, &core.own(user, job).await?, chunk).await?
         }
         ClientRequest::Queue => {
-            let jobs = core.queue.lock().unfinished_jobs();
-            for job in jobs {
+            for job in core.outlook(None).await {
                 frame::write(send, &show(job)).await?;
             }
             Reply::Done
@@ -64,30 +63,48 @@ pub(super) async fn answer(
             let filter = Filter {
                 owner,
                 ended_since,
-                ended_before: None,
+                ..Filter::default()
             };
-            let mut after = core.store.before_last(&filter, limit).await?;
-            while let page @ [.., last] = &core.store.page(&filter, after).await?[..] {
-                after = last.id;
-                for record in page {
-                    frame::write(send, &show(record.info())).await?;
-                }
+            send_all(
+                core,
+                user,
+                core.store.pages(filter).last(limit).await?,
+                send,
+            )
+            .await?
+        }
+        ClientRequest::Tasks { array, index } => {
+            let record = core.record(array).await?;
+            record.array().ok_or(Refusal::NotAnArray(array))?;
+            let Some(index) = index else {
+                let tasks = core.store.pages(Filter {
+                    array: Some(array),
+                    ..Filter::default()
+                });
+                return send_all(core, user, tasks, send).await.map(Some);
+            };
+            if let Some(task) = core.store.task(&record, index).await? {
+                frame::write(send, &show(core.info(&task))).await?;
             }
             Reply::Done
         }
+        ClientRequest::Test(spec) => show(submission::test(core, user, *spec).await?),
+        ClientRequest::Hold { job, held } => {
+            core.own(user, job).await?;
+            core.hold(user, job, held).await?;
+            Reply::Done
+        }
+        ClientRequest::Bookings => Reply::Bookings(core.store.bookings(Time::now()).await?),
         ClientRequest::Expiring => {
             for record in core.store.expiring_jobs(user.name.clone()).await? {
-                frame::write(send, &show(record.info())).await?;
+                frame::write(send, &show(core.info(&record))).await?;
             }
             Reply::Done
         }
-        ClientRequest::Status(id) => {
-            let live = core.queue.lock().job(id);
-            show(match live {
-                Some(job) => job,
-                None => core.record(id).await?.info(),
-            })
-        }
+        ClientRequest::Status(id) => show(match core.live_job(id).await {
+            Some(job) => job,
+            None => core.info(&core.record(id).await?),
+        }),
         ClientRequest::Wait(id) => tokio::select! {
             job = core.end_of(id) => show(job?),
             _ = send.stopped() => return Ok(None),
@@ -117,6 +134,20 @@ pub(super) async fn answer(
     }))
 }
 
+async fn send_all(
+    core: &Core,
+    user: &Member,
+    mut jobs: Pages<'_>,
+    send: &mut SendStream,
+) -> Result<Reply> {
+    while let Some(page) = jobs.next().await? {
+        for record in page {
+            frame::write(send, &shown_to(user, core.info(&record))).await?;
+        }
+    }
+    Ok(Reply::Done)
+}
+
 fn may_reach(user: &Member, owner: &str) -> bool {
     user.role == Role::Admin || user.name == owner
 }
@@ -129,6 +160,10 @@ fn shown_to(user: &Member, mut job: JobInfo) -> Reply {
 }
 
 impl Core {
+    fn info(&self, record: &JobRecord) -> JobInfo {
+        record.info(self.queue.lock().policy())
+    }
+
     pub(super) async fn record(&self, id: JobId) -> Result<JobRecord> {
         let live = self.queue.lock().record(id).cloned();
         match live {
@@ -161,7 +196,7 @@ impl Core {
             }
             let record = self.record(id).await?;
             if record.state.progress.end().is_some() {
-                return Ok(record.info());
+                return Ok(self.info(&record));
             }
             // It is on disk, and on its way into the queue.
             tokio::time::sleep(Duration::from_millis(10)).await;

@@ -7,7 +7,7 @@ use quinn::Connection;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use crate::policy::{Capacity, Event, NodeId};
+use crate::policy::NodeId;
 
 #[derive(Clone)]
 enum Presence {
@@ -69,22 +69,6 @@ impl Node {
 
     pub fn is_up(&self) -> bool {
         matches!(*self.presence.borrow(), Presence::Up(_))
-    }
-
-    /// What the policy should know.
-    pub fn event(&self, node: NodeId) -> Event {
-        let offer = &self.offer;
-        Event::Node {
-            node,
-            open: self.is_up() && self.drained.is_none(),
-            capacity: Capacity {
-                cpus: offer.cpus,
-                memory: offer.memory,
-                gpus: offer.gpu_count(),
-                devices: offer.device_set(),
-                kernels: offer.kernels,
-            },
-        }
     }
 
     pub fn arrive(&mut self, connection: Connection) {

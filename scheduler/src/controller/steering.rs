@@ -17,7 +17,11 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 impl Core {
     /// Keeps a waiting job from starting, or lets it go. For an array, that goes for its tasks too.
     pub(super) async fn hold(self: &Arc<Self>, user: &Member, id: JobId, held: bool) -> Result {
-        let by = if user.role == Role::Admin { Hold::Admin } else { Hold::User };
+        let by = if user.role == Role::Admin {
+            Hold::Admin
+        } else {
+            Hold::User
+        };
         let change = |tweaks: &mut Tweaks| match tweaks.held {
             Some(Hold::Admin) if by == Hold::User => Err(Refusal::HeldByAdmin(id)),
             _ => {
@@ -41,7 +45,9 @@ impl Core {
         let _turn = self.steering.lock().await;
         let record = self.record(id).await?;
         let current = record.resources().walltime;
-        let is_longer = current.limit().is_some_and(|now| limit.limit().is_none_or(|new| new >= now));
+        let is_longer = current
+            .limit()
+            .is_some_and(|now| limit.limit().is_none_or(|new| new >= now));
         if record.spec.wishes.array.is_some() && record.task.is_none() {
             return Err(Refusal::ExtendArray(id));
         }
@@ -56,15 +62,26 @@ impl Core {
     }
 
     /// A hold takes effect before it is on disk, or the job might start meanwhile.
-    async fn tweak(self: &Arc<Self>, id: JobId, holds: bool, change: impl Fn(&mut Tweaks) -> Result) -> Result {
-        let before = self.queue.lock().record(id).ok_or(Refusal::HasEnded(id))?.tweaks;
+    async fn tweak(
+        self: &Arc<Self>,
+        id: JobId,
+        holds: bool,
+        change: impl Fn(&mut Tweaks) -> Result,
+    ) -> Result {
+        let before = self
+            .queue
+            .lock()
+            .record(id)
+            .ok_or(Refusal::HasEnded(id))?
+            .tweaks;
         let mut after = before;
         change(&mut after)?;
         if holds && !self.update(|queue| queue.can_hold(id) && queue.on_tweaked(id, after)) {
             return Err(Refusal::NotWaiting(id));
         }
         let saved = self.store.save_tweaks(id, after).await;
-        let is_live = self.update(|queue| queue.on_tweaked(id, if saved.is_ok() { after } else { before }));
+        let is_live =
+            self.update(|queue| queue.on_tweaked(id, if saved.is_ok() { after } else { before }));
         saved?;
         is_live.then_some(()).ok_or(Refusal::HasEnded(id))
     }
@@ -74,7 +91,11 @@ impl Core {
         if booking.end <= booking.start.max(Time::now()) {
             return Err(Refusal::PastBooking);
         }
-        if let Some(unknown) = booking.nodes.iter().find(|node| self.queue.lock().roster.find(node).is_none()) {
+        if let Some(unknown) = booking
+            .nodes
+            .iter()
+            .find(|node| self.queue.lock().roster.find(node).is_none())
+        {
             return Err(Refusal::NoSuchNode(unknown.clone()));
         }
         let _turn = self.steering.lock().await;
@@ -101,7 +122,9 @@ impl Core {
     pub(super) async fn watch_bookings(self: Arc<Self>) {
         loop {
             let wake_at = self.update(|queue| queue.policy().wake_at());
-            let pause = wake_at.map_or(Duration::MAX, |time| time.since(Time::now()).max(SHORTEST_PAUSE));
+            let pause = wake_at.map_or(Duration::MAX, |time| {
+                time.since(Time::now()).max(SHORTEST_PAUSE)
+            });
             let _ = tokio::time::timeout(pause, self.booked.notified()).await;
         }
     }

@@ -6,15 +6,19 @@ use std::time::Duration;
 
 use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
 use gangway_wire::blob::BlobHash;
-use gangway_wire::member::Member;
+use gangway_wire::job::{JobId, JobInfo};
+use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{Order, Reply};
 use gangway_wire::spec::{JobSpec, Place, Program};
+use gangway_wire::units::Time;
 use gangway_wire::{frame, link};
 use tokio::task::JoinSet;
 
 use super::Core;
+use super::queue::Queue;
 use super::refusal::{Refusal, Result};
-use crate::store::Added;
+use crate::policy::Request;
+use crate::store::{Added, JobRecord};
 
 /// Keeps a reply well inside a frame.
 const MAX_MISSING: usize = 32_768;
@@ -25,9 +29,26 @@ pub(super) async fn submit(
     core: &Arc<Core>,
     user: &Member,
     nonce: u128,
-    spec: JobSpec,
+    mut spec: JobSpec,
 ) -> Result<Reply> {
-    match check(core, user, &spec).await {
+    let is_limited = core
+        .queue
+        .lock()
+        .policy()
+        .settings()
+        .user_limits
+        .max_queued_jobs
+        .is_some();
+    let _turn = if is_limited {
+        Some(core.counting.lock().await)
+    } else {
+        None
+    };
+    let checked = async {
+        check(core, user, &mut spec).await?;
+        missing_blobs(core, user, &spec).await
+    };
+    match checked.await {
         Ok(missing) if missing.is_empty() => {}
         Ok(missing) => return Ok(Reply::Missing(missing)),
         // What was accepted once stays accepted, whatever has changed since.
@@ -48,15 +69,32 @@ pub(super) async fn submit(
     ))
 }
 
-/// Refuses a job that could never run, and otherwise gives the blobs that it still lacks.
-async fn check(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHash>> {
+/// What would become of the job, if it were submitted.
+pub(super) async fn test(core: &Core, user: &Member, mut spec: JobSpec) -> Result<JobInfo> {
+    check(core, user, &mut spec).await?;
+    core.try_out(&user.name, spec)
+        .await
+        .ok_or(Refusal::NoSuchJob(JobId(0)))
+}
+
+/// Refuses a job that could never run, and gives one with no time limit its partition's.
+async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
     spec.validate()?;
     if matches!(&spec.files.place, Place::Granted(grants) if !grants.is_empty())
         && !core.is_embedded
     {
         return Err(Refusal::HostDirectories);
     }
-    core.queue.lock().admit(&spec.resources)?;
+    if spec.wishes.priority > 0 && user.role != Role::Admin {
+        return Err(Refusal::Priority);
+    }
+    admit(&core.queue.lock(), &user.name, spec)?;
+    for &dependency in &spec.wishes.dependencies {
+        match core.record(dependency.job).await {
+            Err(Refusal::NoSuchJob(_)) => return Err(Refusal::Dependency(dependency)),
+            found => _ = found?,
+        }
+    }
     core.blobs.check_room(0)?;
     for &id in &spec.files.input_from {
         let source = core.record(id).await?;
@@ -73,7 +111,48 @@ async fn check(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHas
         };
         return Err(Refusal::InputFrom(id, cause));
     }
+    Ok(())
+}
 
+fn admit(queue: &Queue, owner: &str, spec: &mut JobSpec) -> Result {
+    let policy = queue.policy();
+    if spec.wishes.default_time {
+        spec.resources.walltime = policy.default_time(&spec.wishes);
+    }
+    policy.admit(&Request {
+        owner,
+        resources: spec.resources,
+        wishes: &spec.wishes,
+        submitted_at: Time::now(),
+        requeueable: false,
+        was_preempted: false,
+    })?;
+    let Some(limit) = policy.settings().user_limits.max_queued_jobs else {
+        return Ok(());
+    };
+    let jobs = |record: &JobRecord| {
+        record
+            .array()
+            .map_or(1, |array| array.count() - record.state.tasks_issued)
+    };
+    let have = queue
+        .records()
+        .filter(|record| record.owner == owner)
+        .map(|record| u64::from(jobs(record)))
+        .sum();
+    let more = spec
+        .wishes
+        .array
+        .as_ref()
+        .map_or(1, |array| array.count().into());
+    if have + more > limit {
+        return Err(Refusal::TooManyJobs { limit, have, more });
+    }
+    Ok(())
+}
+
+/// The blobs that the job names and the controller lacks.
+async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHash>> {
     let store = core.blobs.of(&user.name)?;
     let module = match spec.step.program {
         Program::Module(hash) => Some(hash),

@@ -8,7 +8,7 @@ use gangway_wire::units::Walltime;
 /// The first cause wins. A runner that only saw a peer vanish is believed if nobody knows better.
 pub(super) struct Verdict {
     nodes: Vec<String>,
-    walltime: Walltime,
+    pub walltime: Walltime,
     cause: Option<Ending>,
     symptom: Option<Ending>,
     cut_short: bool,

@@ -29,16 +29,35 @@ pub enum Misfit {
         Some(other) => format!("try -p {other}"),
         None => "lower it".into(),
     })]
-    Time { asked: Walltime, partition: String, limit: Duration, instead: Option<String> },
-    #[error("the job can never fit: it needs {asked} nodes, and partition {partition} allows a job {limit}")]
-    PartitionNodes { asked: usize, partition: String, limit: u32 },
+    Time {
+        asked: Walltime,
+        partition: String,
+        limit: Duration,
+        instead: Option<String>,
+    },
+    #[error(
+        "the job can never fit: it needs {asked} nodes, and partition {partition} allows a job {limit}"
+    )]
+    PartitionNodes {
+        asked: usize,
+        partition: String,
+        limit: u32,
+    },
     #[error("the job can never fit: it holds {asked} CPUs, and {whose} may run on {limit} at once")]
-    CpuLimit { asked: i64, whose: String, limit: u64 },
+    CpuLimit {
+        asked: i64,
+        whose: String,
+        limit: u64,
+    },
     #[error("the job can never fit: no node has joined {0}")]
     NoNodes(String),
-    #[error("the job can never fit: no node meets --constraint {0}; `gangway nodes` lists their features")]
+    #[error(
+        "the job can never fit: no node meets --constraint {0}; `gangway nodes` lists their features"
+    )]
     Constraint(Constraint),
-    #[error("the job can never fit: no node has GPUs of type {0}; `gangway nodes` lists their devices")]
+    #[error(
+        "the job can never fit: no node has GPUs of type {0}; `gangway nodes` lists their devices"
+    )]
     GpuType(String),
     #[error(
         "the job can never fit: it runs the native kernel {kernel}, and too few nodes allow \
@@ -50,13 +69,21 @@ pub enum Misfit {
          {have}; lower -n, or let ranks share one with --device"
     )]
     Gpus { asked: u32, have: i64 },
-    #[error("the job can never fit: it needs {asked} GPUs on a node, and the most is {have}; lower --gres")]
+    #[error(
+        "the job can never fit: it needs {asked} GPUs on a node, and the most is {have}; lower --gres"
+    )]
     GpusPerNode { asked: u32, have: i64 },
     #[error("the job can never fit: no node has {0}; `gangway nodes` lists their devices")]
     Devices(DeviceSet),
     #[error("the job can never fit: it needs {asked} nodes and {pool} has {have}; lower -N")]
-    Nodes { asked: u32, have: usize, pool: String },
-    #[error("the job can never fit: each rank needs {asked} CPUs and the largest node has {have}; lower -c")]
+    Nodes {
+        asked: u32,
+        have: usize,
+        pool: String,
+    },
+    #[error(
+        "the job can never fit: each rank needs {asked} CPUs and the largest node has {have}; lower -c"
+    )]
     CpusPerRank { asked: u32, have: i64 },
     #[error(
         "the job can never fit: it needs {asked} of memory on one node and the largest has \
@@ -76,20 +103,31 @@ impl Policy {
     /// The time limit of a job that gives none.
     pub fn default_time(&self, wishes: &Wishes) -> Walltime {
         let partition = &self.settings.partitions[self.partition_of(wishes).unwrap_or(0)];
-        let usual = Walltime::Limited(partition.max_time.map_or(DEFAULT_TIME, |most| most.min(DEFAULT_TIME)));
+        let usual = Walltime::Limited(
+            partition
+                .max_time
+                .map_or(DEFAULT_TIME, |most| most.min(DEFAULT_TIME)),
+        );
         partition.default_time.unwrap_or(usual)
     }
 
     /// The names of the partition and the queue that a job is in. The queue's may be empty.
     pub fn whereabouts(&self, owner: &str, wishes: &Wishes) -> (&str, &str) {
         let partition = &self.settings.partitions[self.partition_of(wishes).unwrap_or(0)];
-        let account = self.ledger.account(owner, wishes.account.as_deref()).unwrap_or(0);
+        let account = self
+            .ledger
+            .account(owner, wishes.account.as_deref())
+            .unwrap_or(0);
         (&partition.name, &self.ledger.accounts[account].queue.name)
     }
 
     /// The partitions that a node is in.
     pub fn partitions_of(&self, node: &NodeOffer) -> Vec<String> {
-        let own = self.settings.partitions.iter().filter(|it| it.includes(&node.name, &node.features));
+        let own = self
+            .settings
+            .partitions
+            .iter()
+            .filter(|it| it.includes(&node.name, &node.features));
         own.map(|partition| partition.name.clone()).collect()
     }
 
@@ -97,46 +135,95 @@ impl Policy {
     /// limit would never let start.
     pub fn admit(&self, request: &Request) -> Result<(), Misfit> {
         let (wishes, partitions) = (request.wishes, &self.settings.partitions);
-        let index = self.partition_of(wishes).ok_or_else(|| Misfit::NoSuchPartition {
-            name: wishes.partition.clone().unwrap_or_default(),
-            known: partitions.iter().map(|it| it.name.clone()).collect(),
-        })?;
+        let index = self
+            .partition_of(wishes)
+            .ok_or_else(|| Misfit::NoSuchPartition {
+                name: wishes.partition.clone().unwrap_or_default(),
+                known: partitions.iter().map(|it| it.name.clone()).collect(),
+            })?;
         let asked = request.resources.walltime;
-        let allows = |most: Option<Duration>| most.is_none_or(|most| asked.limit().is_some_and(|it| it <= most));
-        if let Some(limit) = partitions[index].max_time.filter(|&most| !allows(Some(most))) {
-            let instead = partitions.iter().find(|it| allows(it.max_time)).map(|it| it.name.clone());
-            return Err(Misfit::Time { asked, partition: partitions[index].name.clone(), limit, instead });
+        let allows = |most: Option<Duration>| {
+            most.is_none_or(|most| asked.limit().is_some_and(|it| it <= most))
+        };
+        if let Some(limit) = partitions[index]
+            .max_time
+            .filter(|&most| !allows(Some(most)))
+        {
+            let instead = partitions
+                .iter()
+                .find(|it| allows(it.max_time))
+                .map(|it| it.name.clone());
+            return Err(Misfit::Time {
+                asked,
+                partition: partitions[index].name.clone(),
+                limit,
+                instead,
+            });
         }
         let may_use = |&account: &usize| self.ledger.admits(account, request.owner);
-        let account = self.ledger.account(request.owner, wishes.account.as_deref()).filter(may_use);
+        let account = self
+            .ledger
+            .account(request.owner, wishes.account.as_deref())
+            .filter(may_use);
         let account = account.ok_or_else(|| Misfit::NoSuchQueue {
             name: wishes.account.clone().unwrap_or_default(),
-            known: (1..self.ledger.accounts.len()).filter(may_use).map(|it| self.ledger.accounts[it].queue.name.clone()).collect(),
+            known: (1..self.ledger.accounts.len())
+                .filter(may_use)
+                .map(|it| self.ledger.accounts[it].queue.name.clone())
+                .collect(),
         })?;
 
         let shape = Shape::of(&self.settings, index, request);
-        let fits_open_nodes = !shape.exclusive && self.shapes.idle_hosts(&self.settings, &self.machines, &shape).is_some();
+        let fits_open_nodes = !shape.exclusive
+            && self
+                .shapes
+                .idle_hosts(&self.settings, &self.machines, &shape)
+                .is_some();
         let held = match fits_open_nodes {
             true => request.resources.cpus() as i64,
-            false => Seat::cpus(&self.place_on_idle(&shape).ok_or_else(|| self.diagnose(&shape))?),
+            false => Seat::cpus(
+                &self
+                    .place_on_idle(&shape)
+                    .ok_or_else(|| self.diagnose(&shape))?,
+            ),
         };
-        let queues = self.ledger.accounts[account].path.iter().map(|&it| &self.ledger.accounts[it].queue);
+        let queues = self.ledger.accounts[account]
+            .path
+            .iter()
+            .map(|&it| &self.ledger.accounts[it].queue);
         let limits = queues.map(|queue| (format!("queue {}", queue.name), queue.max_cpus));
-        for (whose, limit) in limits.chain([("a user".into(), self.settings.user_limits.max_running_cpus)]) {
+        for (whose, limit) in
+            limits.chain([("a user".into(), self.settings.user_limits.max_running_cpus)])
+        {
             if let Some(limit) = limit.filter(|&limit| held as u64 > limit) {
-                return Err(Misfit::CpuLimit { asked: held, whose, limit });
+                return Err(Misfit::CpuLimit {
+                    asked: held,
+                    whose,
+                    limit,
+                });
             }
         }
         Ok(())
     }
 
     fn suiting(&self, taste: &Taste) -> Vec<(NodeId, &Machine)> {
-        let suits = |machine: &Machine| machine.offer.as_ref().is_some_and(|offer| taste.suits(&self.settings, offer));
-        self.machines.iter().filter(|(_, machine)| suits(machine)).collect()
+        let suits = |machine: &Machine| {
+            machine
+                .offer
+                .as_ref()
+                .is_some_and(|offer| taste.suits(&self.settings, offer))
+        };
+        self.machines
+            .iter()
+            .filter(|(_, machine)| suits(machine))
+            .collect()
     }
 
     fn place_on_idle(&self, shape: &Shape) -> Option<Vec<Seat>> {
-        let rooms = self.suiting(&shape.taste).into_iter().map(|(node, it)| (node, shape.room(it.capacity, it.capacity)));
+        let rooms = self
+            .suiting(&shape.taste)
+            .into_iter()
+            .map(|(node, it)| (node, shape.room(it.capacity, it.capacity)));
         placement::place(shape, &self.machines, rooms.collect())
     }
 
@@ -149,42 +236,107 @@ impl Policy {
             (1, None) => "the cluster".to_owned(),
             _ => format!("partition {}", partition.name),
         };
-        if let Some(seats) = self.place_on_idle(&Shape { max_nodes: u32::MAX, ..shape.clone() }) {
-            return Misfit::PartitionNodes { asked: seats.len(), partition: partition.name.clone(), limit: shape.max_nodes };
+        if let Some(seats) = self.place_on_idle(&Shape {
+            max_nodes: u32::MAX,
+            ..shape.clone()
+        }) {
+            return Misfit::PartitionNodes {
+                asked: seats.len(),
+                partition: partition.name.clone(),
+                limit: shape.max_nodes,
+            };
         }
-        let anywhere = Taste { kernel: None, ..taste.clone() };
+        let anywhere = Taste {
+            kernel: None,
+            ..taste.clone()
+        };
         if let Some(kernel) = taste.kernel
-            && self.place_on_idle(&Shape { taste: anywhere, ..shape.clone() }).is_some()
+            && self
+                .place_on_idle(&Shape {
+                    taste: anywhere,
+                    ..shape.clone()
+                })
+                .is_some()
         {
-            return Misfit::Kernel { kernel, allowing: self.suiting(taste).len() };
+            return Misfit::Kernel {
+                kernel,
+                allowing: self.suiting(taste).len(),
+            };
         }
-        let plain = Taste { gpu_type: None, kernel: None, devices: DeviceSet::default(), ..taste.clone() };
-        let any = Taste { constraint: None, ..plain.clone() };
-        let nodes: Vec<_> = self.suiting(&Taste { kernel: None, ..taste.clone() }).into_iter().map(|(_, it)| it.capacity).collect();
+        let plain = Taste {
+            gpu_type: None,
+            kernel: None,
+            devices: DeviceSet::default(),
+            ..taste.clone()
+        };
+        let any = Taste {
+            constraint: None,
+            ..plain.clone()
+        };
+        let nodes: Vec<_> = self
+            .suiting(&Taste {
+                kernel: None,
+                ..taste.clone()
+            })
+            .into_iter()
+            .map(|(_, it)| it.capacity)
+            .collect();
         let most = |of: fn(&Amount) -> i64| nodes.iter().map(of).max().unwrap_or(0);
-        let (all_cpus, all_gpus) = nodes.iter().fold((0, 0), |(cpus, gpus), it| (cpus + it.cpus, gpus + it.gpus));
+        let (all_cpus, all_gpus) = nodes
+            .iter()
+            .fold((0, 0), |(cpus, gpus), it| (cpus + it.cpus, gpus + it.gpus));
         let most_nodes = resources.nodes.unwrap_or(nodes.len() as u32).max(1);
         let memory = resources.memory_reserved(resources.ranks.div_ceil(most_nodes));
         match (resources.gpus, &taste.constraint, &taste.gpu_type) {
-            _ if self.suiting(&any).is_empty() => Misfit::NoNodes(match self.settings.partitions.len() {
-                1 => "the cluster".into(),
-                _ => format!("partition {}", partition.name),
-            }),
-            (_, Some(constraint), _) if self.suiting(&plain).is_empty() => Misfit::Constraint(constraint.clone()),
+            _ if self.suiting(&any).is_empty() => {
+                Misfit::NoNodes(match self.settings.partitions.len() {
+                    1 => "the cluster".into(),
+                    _ => format!("partition {}", partition.name),
+                })
+            }
+            (_, Some(constraint), _) if self.suiting(&plain).is_empty() => {
+                Misfit::Constraint(constraint.clone())
+            }
             (_, _, Some(word)) if all_gpus == 0 => Misfit::GpuType(word.clone()),
             (Gpus::Named(devices), ..) if nodes.is_empty() => Misfit::Devices(devices),
-            (Gpus::PerRank, ..) if i64::from(resources.ranks) > all_gpus => Misfit::Gpus { asked: resources.ranks, have: all_gpus },
-            (Gpus::PerNode(asked), ..) if i64::from(asked) > most(|it| it.gpus) => Misfit::GpusPerNode { asked, have: most(|it| it.gpus) },
-            _ if most_nodes as usize > nodes.len() => Misfit::Nodes { asked: most_nodes, have: nodes.len(), pool },
-            _ if i64::from(resources.cpus_per_rank) > most(|it| it.cpus) => {
-                Misfit::CpusPerRank { asked: resources.cpus_per_rank, have: most(|it| it.cpus) }
+            (Gpus::PerRank, ..) if i64::from(resources.ranks) > all_gpus => Misfit::Gpus {
+                asked: resources.ranks,
+                have: all_gpus,
+            },
+            (Gpus::PerNode(asked), ..) if i64::from(asked) > most(|it| it.gpus) => {
+                Misfit::GpusPerNode {
+                    asked,
+                    have: most(|it| it.gpus),
+                }
             }
-            _ if resources.cpus() > all_cpus as u64 => Misfit::Cpus { asked: resources.cpus(), have: all_cpus, pool },
-            _ if memory.0 > most(|it| it.memory) as u64 => Misfit::Memory { asked: memory, have: Size(most(|it| it.memory) as u64) },
+            _ if most_nodes as usize > nodes.len() => Misfit::Nodes {
+                asked: most_nodes,
+                have: nodes.len(),
+                pool,
+            },
+            _ if i64::from(resources.cpus_per_rank) > most(|it| it.cpus) => Misfit::CpusPerRank {
+                asked: resources.cpus_per_rank,
+                have: most(|it| it.cpus),
+            },
+            _ if resources.cpus() > all_cpus as u64 => Misfit::Cpus {
+                asked: resources.cpus(),
+                have: all_cpus,
+                pool,
+            },
+            _ if memory.0 > most(|it| it.memory) as u64 => Misfit::Memory {
+                asked: memory,
+                have: Size(most(|it| it.memory) as u64),
+            },
             _ => {
-                let mut rooms: Vec<_> = nodes.iter().map(|&it| u64::from(shape.room(it, it))).collect();
+                let mut rooms: Vec<_> = nodes
+                    .iter()
+                    .map(|&it| u64::from(shape.room(it, it)))
+                    .collect();
                 rooms.sort_unstable();
-                Misfit::Shape { asked: resources.ranks, have: rooms.iter().rev().take(most_nodes as usize).sum() }
+                Misfit::Shape {
+                    asked: resources.ranks,
+                    have: rooms.iter().rev().take(most_nodes as usize).sum(),
+                }
             }
         }
     }

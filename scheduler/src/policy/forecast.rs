@@ -15,28 +15,59 @@ const BUDGET: usize = 10_000_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// It holds a reservation, and fits once this job has ended.
-    Resources { resource: &'static str, held_by: JobId },
+    Resources {
+        resource: &'static str,
+        held_by: JobId,
+    },
     /// It does not fit around this job's reservation.
-    Priority { behind: JobId },
-    Booking { name: String },
+    Priority {
+        behind: JobId,
+    },
+    Booking {
+        name: String,
+    },
     /// The nodes that are open could not hold it even if they were idle.
     NodesDown,
-    UserCpus { user: String, limit: u64 },
-    QueueCpus { queue: String, limit: u64 },
-    PartitionJobs { partition: String, limit: u32 },
+    UserCpus {
+        user: String,
+        limit: u64,
+    },
+    QueueCpus {
+        queue: String,
+        limit: u64,
+    },
+    PartitionJobs {
+        partition: String,
+        limit: u32,
+    },
 }
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Resources { resource, held_by } => write!(f, "Resources: needs {resource} that job {held_by} holds"),
+            Self::Resources { resource, held_by } => {
+                write!(f, "Resources: needs {resource} that job {held_by} holds")
+            }
             Self::Priority { behind } => write!(f, "Priority: job {behind} comes first"),
-            Self::Booking { name } => write!(f, "Reservation: it would run into the booking {name}"),
-            Self::NodesDown => write!(f, "NodesDown: it needs nodes that are down, drained or removed"),
-            Self::UserCpus { user, limit } => write!(f, "UserCpuLimit: {user} may run on {limit} CPUs at once"),
-            Self::QueueCpus { queue, limit } => write!(f, "QueueCpuLimit: queue {queue} may run on {limit} CPUs at once"),
+            Self::Booking { name } => {
+                write!(f, "Reservation: it would run into the booking {name}")
+            }
+            Self::NodesDown => write!(
+                f,
+                "NodesDown: it needs nodes that are down, drained or removed"
+            ),
+            Self::UserCpus { user, limit } => {
+                write!(f, "UserCpuLimit: {user} may run on {limit} CPUs at once")
+            }
+            Self::QueueCpus { queue, limit } => write!(
+                f,
+                "QueueCpuLimit: queue {queue} may run on {limit} CPUs at once"
+            ),
             Self::PartitionJobs { partition, limit } => {
-                write!(f, "PartitionJobLimit: partition {partition} may run {limit} jobs at once")
+                write!(
+                    f,
+                    "PartitionJobLimit: partition {partition} may run {limit} jobs at once"
+                )
             }
         }
     }
@@ -66,9 +97,14 @@ impl Policy {
                 }
             }
             if !std::mem::take(&mut self.stale) {
-                let next_end = self.deadlines.first_key_value().map(|((deadline, _), _)| *deadline);
+                let next_end = self
+                    .deadlines
+                    .first_key_value()
+                    .map(|((deadline, _), _)| *deadline);
                 match next_end.into_iter().chain(self.wake_at()).min() {
-                    Some(next) if next < NEVER && !self.waiting.is_empty() => clock = clock.max(next),
+                    Some(next) if next < NEVER && !self.waiting.is_empty() => {
+                        clock = clock.max(next)
+                    }
                     _ => break,
                 }
                 while let Some((&(deadline, job), _)) = self.deadlines.first_key_value()
@@ -87,26 +123,48 @@ impl Policy {
             cost += self.pass(clock, None) + 50 * (1 + self.decisions.len());
         }
         let mut forecasts: HashMap<_, _> = (starts.into_iter())
-            .map(|(job, start)| (job, Forecast { obstacle: None, start: Some(start) }))
+            .map(|(job, start)| {
+                (
+                    job,
+                    Forecast {
+                        obstacle: None,
+                        start: Some(start),
+                    },
+                )
+            })
             .collect();
         for (job, obstacle) in obstacles {
-            let unknown = Forecast { obstacle: None, start: None };
+            let unknown = Forecast {
+                obstacle: None,
+                start: None,
+            };
             forecasts.entry(job).or_insert(unknown).obstacle = Some(obstacle);
         }
         forecasts
     }
 
     /// As if the jobs that are left kept the whole cluster busy, one after another.
-    fn estimate_rest(&self, clock: Time, obstacles: &HashMap<JobId, Obstacle>, starts: &mut HashMap<JobId, Time>) {
+    fn estimate_rest(
+        &self,
+        clock: Time,
+        obstacles: &HashMap<JobId, Obstacle>,
+        starts: &mut HashMap<JobId, Time>,
+    ) {
         let cpus = self.machines.cpus.max(1);
         let shares = self.ledger.shares(cpus, self.waiting.payers());
         let mut walk = self.waiting.walk(clock, &self.ledger, &shares, cpus, &[]);
         let limited = self.running.values().filter(|it| it.deadline < NEVER);
-        let mut work: f64 = limited.map(|it| it.cpus as f64 * (it.deadline.0 - clock.0).max(0) as f64).sum();
+        let mut work: f64 = limited
+            .map(|it| it.cpus as f64 * (it.deadline.0 - clock.0).max(0) as f64)
+            .sum();
         while let Some(job) = walk.next(usize::MAX).map(|turn| turn.job) {
             if obstacles.get(&job.id) != Some(&Obstacle::NodesDown) {
                 starts.insert(job.id, Time(clock.0 + (work / cpus as f64) as i64));
-                work += if job.limit < NEVER.0 { job.cpus as f64 * job.limit as f64 } else { 0.0 };
+                work += if job.limit < NEVER.0 {
+                    job.cpus as f64 * job.limit as f64
+                } else {
+                    0.0
+                };
             }
         }
     }

@@ -105,9 +105,19 @@ impl Ledger {
         let mut accounts: Vec<Account> = Vec::new();
         for queue in [&root].into_iter().chain(&settings.queues) {
             let above = queue.name.rsplit_once('/').map_or("", |(above, _)| above);
-            let parent = accounts.iter().position(|it| it.queue.name == above).unwrap_or(ROOT);
-            let path = accounts.get(parent).map_or_else(Vec::new, |it| [&[accounts.len()], &it.path[..]].concat());
-            accounts.push(Account { queue: queue.clone(), path, parent, meter: Meter::default() });
+            let parent = accounts
+                .iter()
+                .position(|it| it.queue.name == above)
+                .unwrap_or(ROOT);
+            let path = accounts
+                .get(parent)
+                .map_or_else(Vec::new, |it| [&[accounts.len()], &it.path[..]].concat());
+            accounts.push(Account {
+                queue: queue.clone(),
+                path,
+                parent,
+                meter: Meter::default(),
+            });
         }
         Self {
             accounts,
@@ -144,10 +154,12 @@ impl Ledger {
     /// The queue that `name` means: by its whole name, or by its last part if that is unique.
     /// With no name, the first that lists `user`, or else one named `default`, or else the root.
     pub fn account(&self, user: &str, name: Option<&str>) -> Option<usize> {
-        let find = |test: &dyn Fn(&Queue) -> bool| self.accounts.iter().position(|it| test(&it.queue));
+        let find =
+            |test: &dyn Fn(&Queue) -> bool| self.accounts.iter().position(|it| test(&it.queue));
         let Some(name) = name else {
             let own = find(&|queue| queue.users.iter().any(|it| it == user));
-            let default = find(&|queue| queue.name == "default").filter(|&it| self.admits(it, user));
+            let default =
+                find(&|queue| queue.name == "default").filter(|&it| self.admits(it, user));
             return Some(own.or(default).unwrap_or(ROOT));
         };
         let ends_so = |queue: &Queue| queue.name.rsplit('/').next() == Some(name);
@@ -157,19 +169,36 @@ impl Ledger {
 
     /// The nearest list of users, on the way up, decides.
     pub fn admits(&self, account: usize, user: &str) -> bool {
-        let mut lists = self.accounts[account].path.iter().map(|&it| &self.accounts[it].queue.users);
-        lists.find(|users| !users.is_empty()).is_none_or(|users| users.iter().any(|it| it == user))
+        let mut lists = self.accounts[account]
+            .path
+            .iter()
+            .map(|&it| &self.accounts[it].queue.users);
+        lists
+            .find(|users| !users.is_empty())
+            .is_none_or(|users| users.iter().any(|it| it == user))
     }
 
     pub fn payer(&mut self, name: &str, account: Option<&str>) -> Payer {
-        let account = self.account(name, account).or_else(|| self.account(name, None)).unwrap_or(ROOT);
+        let account = self
+            .account(name, account)
+            .or_else(|| self.account(name, None))
+            .unwrap_or(ROOT);
         let user = self.user_ids.get(name).copied().unwrap_or_else(|| {
             self.user_ids.insert(name.into(), self.users.len());
-            self.users.push(User { name: name.into(), cpus: 0, run_time: None, overasking: 0.0 });
+            self.users.push(User {
+                name: name.into(),
+                cpus: 0,
+                run_time: None,
+                overasking: 0.0,
+            });
             self.users.len() - 1
         });
         *self.payers.entry((user, account)).or_insert_with(|| {
-            self.entries.push(Entry { user, account, meter: Meter::default() });
+            self.entries.push(Entry {
+                user,
+                account,
+                meter: Meter::default(),
+            });
             Payer(self.entries.len() - 1)
         })
     }
@@ -196,7 +225,10 @@ impl Ledger {
     }
 
     pub fn priority(&self, payer: Payer) -> i32 {
-        self.path(payer).iter().map(|&it| self.accounts[it].queue.priority).fold(0, i32::saturating_add)
+        self.path(payer)
+            .iter()
+            .map(|&it| self.accounts[it].queue.priority)
+            .fold(0, i32::saturating_add)
     }
 
     /// Adds to the CPUs that `payer` holds.
@@ -207,7 +239,8 @@ impl Ledger {
     }
 
     pub fn charge_past(&mut self, payer: Payer, cpus: u64, ran: Duration, ended_at: Time) {
-        let weight = self.half_lives(ended_at).exp2() - self.half_lives(ended_at.before(ran)).exp2();
+        let weight =
+            self.half_lives(ended_at).exp2() - self.half_lives(ended_at.before(ran)).exp2();
         self.each_meter(payer, |meter| meter.offset += cpus as f64 * weight);
     }
 
@@ -226,7 +259,10 @@ impl Ledger {
     pub fn learn(&mut self, payer: Payer, ran: i64, limit: i64) {
         let user = &mut self.users[self.entries[payer.0].user];
         let ran = (ran.max(SHORTEST_RUN) as f64).ln();
-        user.run_time = Some(user.run_time.map_or(ran, |mean| mean + RUN_TIME_MEMORY * (ran - mean)));
+        user.run_time = Some(
+            user.run_time
+                .map_or(ran, |mean| mean + RUN_TIME_MEMORY * (ran - mean)),
+        );
         let overasked = ((limit.min(LONGEST_ASKED) as f64).ln() - ran).max(0.0);
         user.overasking += OVERASKING_MEMORY * (overasked - user.overasking);
     }
@@ -239,7 +275,11 @@ impl Ledger {
 
     fn part(&self, meter: Meter, of: usize) -> f64 {
         let whole = self.accounts[of].meter.usage(self.clock);
-        if whole > 0.0 { (meter.usage(self.clock) / whole).min(1.0) } else { 0.0 }
+        if whole > 0.0 {
+            (meter.usage(self.clock) / whole).min(1.0)
+        } else {
+            0.0
+        }
     }
 
     /// A queue with nothing running or waiting has no share, so the others borrow it. The jobs that
@@ -254,7 +294,10 @@ impl Ledger {
             self.path(payer).iter().for_each(|&it| active[it] = true);
         }
         let mut weights: Vec<_> = direct.iter().map(|&jobs| f64::from(jobs > 0)).collect();
-        for account in (1..count).filter(|&it| active[it]).map(|it| &self.accounts[it]) {
+        for account in (1..count)
+            .filter(|&it| active[it])
+            .map(|it| &self.accounts[it])
+        {
             weights[account.parent] += account.queue.weight;
         }
         let mut shares = Shares {
@@ -262,11 +305,25 @@ impl Ledger {
             owed: vec![cpus as f64; count],
             contested: vec![false; count],
         };
-        for (index, account) in self.accounts.iter().enumerate().skip(1).filter(|&(it, _)| active[it]) {
-            let (parent, share) = (account.parent, account.queue.weight / weights[account.parent]);
+        for (index, account) in self
+            .accounts
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|&(it, _)| active[it])
+        {
+            let (parent, share) = (
+                account.parent,
+                account.queue.weight / weights[account.parent],
+            );
             let used = (self.part(account.meter, parent) + SLIVER) / (share + SLIVER);
             shares.contested[index] = share < 1.0;
-            shares.offsets[index] = shares.offsets[parent] + if share < 1.0 { QUEUE_WEIGHT * used.ln() } else { 0.0 };
+            shares.offsets[index] = shares.offsets[parent]
+                + if share < 1.0 {
+                    QUEUE_WEIGHT * used.ln()
+                } else {
+                    0.0
+                };
             shares.owed[index] = shares.owed[parent] * share;
         }
         shares

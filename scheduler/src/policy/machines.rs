@@ -45,7 +45,9 @@ impl Machine {
     }
 
     pub fn is_booked(&self, span: &Range<Time>) -> bool {
-        self.booked.iter().any(|booked| booked.start < span.end && span.start < booked.end)
+        self.booked
+            .iter()
+            .any(|booked| booked.start < span.end && span.start < booked.end)
     }
 
     /// What a job could have for all of `span`, if running jobs hold `used` at its start.
@@ -55,17 +57,29 @@ impl Machine {
         if self.is_booked(span) {
             return Amount::default();
         }
-        let later = self.claims.iter().filter(|claim| span.start < claim.span.start && claim.span.start < span.end);
-        later.fold(self.free_at(used, span.start), |least, claim| least.min(claim.spare))
+        let later = self
+            .claims
+            .iter()
+            .filter(|claim| span.start < claim.span.start && claim.span.start < span.end);
+        later.fold(self.free_at(used, span.start), |least, claim| {
+            least.min(claim.spare)
+        })
     }
 
     fn free_at(&self, used: Amount, time: Time) -> Amount {
-        let covering = self.claims.iter().filter(|claim| claim.span.contains(&time));
+        let covering = self
+            .claims
+            .iter()
+            .filter(|claim| claim.span.contains(&time));
         covering.fold(self.capacity - used, |free, claim| free - claim.amount)
     }
 
     fn intrude(&mut self, amount: Amount, span: &Range<Time>) {
-        for claim in self.claims.iter_mut().filter(|claim| span.contains(&claim.span.start)) {
+        for claim in self
+            .claims
+            .iter_mut()
+            .filter(|claim| span.contains(&claim.span.start))
+        {
             claim.spare = claim.spare - amount;
         }
     }
@@ -95,13 +109,22 @@ impl std::ops::Index<NodeId> for Machines {
 
 impl Machines {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (NodeId, &Machine)> + Clone {
-        self.all.iter().enumerate().map(|(id, machine)| (NodeId(id), machine))
+        self.all
+            .iter()
+            .enumerate()
+            .map(|(id, machine)| (NodeId(id), machine))
     }
 
     /// Keeps the totals true through a change to one node.
     fn change(&mut self, node: NodeId, change: impl FnOnce(&mut Machine)) {
         let machine = &mut self.all[node.0];
-        let cpus = |it: &Machine| if it.open { (it.free().cpus.max(0), it.capacity.cpus) } else { (0, 0) };
+        let cpus = |it: &Machine| {
+            if it.open {
+                (it.free().cpus.max(0), it.capacity.cpus)
+            } else {
+                (0, 0)
+            }
+        };
         let before = cpus(machine);
         change(machine);
         let after = cpus(machine);
@@ -115,11 +138,13 @@ impl Machines {
     }
 
     pub fn update(&mut self, node: NodeId, offer: &NodeOffer, open: bool) {
-        self.all.resize_with(self.all.len().max(node.0 + 1), Machine::default);
+        self.all
+            .resize_with(self.all.len().max(node.0 + 1), Machine::default);
         self.epoch += 1;
         let booked = booked(&self.bookings, &offer.name);
         self.change(node, |machine| {
-            (machine.offer, machine.open, machine.booked) = (Some(Arc::new(offer.clone())), open, booked);
+            (machine.offer, machine.open, machine.booked) =
+                (Some(Arc::new(offer.clone())), open, booked);
             machine.capacity = Amount {
                 cpus: offer.cpus.into(),
                 memory: Amount::bytes(offer.memory),
@@ -130,7 +155,9 @@ impl Machines {
 
     pub fn remove(&mut self, node: NodeId) {
         self.epoch += 1;
-        self.change(node, |machine| (machine.offer, machine.open) = (None, false));
+        self.change(node, |machine| {
+            (machine.offer, machine.open) = (None, false)
+        });
     }
 
     /// For a job that runs from now until `end`.
@@ -145,7 +172,9 @@ impl Machines {
 
     pub fn give_back(&mut self, seats: &[Seat]) {
         for seat in seats {
-            self.change(seat.node, |machine| machine.used = machine.used - seat.amount);
+            self.change(seat.node, |machine| {
+                machine.used = machine.used - seat.amount
+            });
         }
     }
 
@@ -154,7 +183,11 @@ impl Machines {
         let (machine, amount) = (&mut self.all[seat.node.0], seat.amount);
         let spare = machine.free_at(used, span.start) - amount;
         machine.intrude(amount, &span);
-        machine.claims.push(Claim { span, amount, spare });
+        machine.claims.push(Claim {
+            span,
+            amount,
+            spare,
+        });
         self.claimed.push(seat.node);
     }
 
@@ -167,7 +200,10 @@ impl Machines {
     pub fn book(&mut self, bookings: &[Booking]) {
         self.bookings = bookings.into();
         for machine in &mut self.all {
-            machine.booked = machine.offer.as_ref().map_or_else(Vec::new, |offer| booked(bookings, &offer.name));
+            machine.booked = machine
+                .offer
+                .as_ref()
+                .map_or_else(Vec::new, |offer| booked(bookings, &offer.name));
         }
     }
 
@@ -179,14 +215,21 @@ impl Machines {
     pub fn drop_bookings_before(&mut self, now: Time) -> bool {
         let any = self.bookings.iter().any(|booking| booking.end <= now);
         if any {
-            let left: Vec<_> = self.bookings().filter(|booking| booking.end > now).cloned().collect();
+            let left: Vec<_> = self
+                .bookings()
+                .filter(|booking| booking.end > now)
+                .cloned()
+                .collect();
             self.book(&left);
         }
         any
     }
 
     pub fn loads(&self) -> Vec<Load> {
-        let load = |machine: &Machine| Load { used: machine.used, jobs: Vec::new() };
+        let load = |machine: &Machine| Load {
+            used: machine.used,
+            jobs: Vec::new(),
+        };
         self.all.iter().map(load).collect()
     }
 }

@@ -22,8 +22,6 @@ mod preemption;
 mod reservation;
 mod settings;
 mod shape;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
@@ -69,28 +67,56 @@ pub struct Request<'a> {
 #[derive(Clone, Debug)]
 pub enum Event<'a> {
     /// A node is new, or has changed. One that is not open takes no jobs, but those on it stay.
-    Node { node: NodeId, offer: &'a NodeOffer, open: bool },
-    NodeRemoved { node: NodeId },
+    Node {
+        node: NodeId,
+        offer: &'a NodeOffer,
+        open: bool,
+    },
+    NodeRemoved {
+        node: NodeId,
+    },
     /// These replace all earlier bookings.
     Bookings(&'a [Booking]),
     /// The job waits. Its place depends on when it was submitted, not on when it was queued.
-    Queued { job: JobId, request: Request<'a> },
+    Queued {
+        job: JobId,
+        request: Request<'a>,
+    },
     /// The job has held these seats since before the policy began.
-    Resumed { job: JobId, request: Request<'a>, seats: Vec<(NodeId, u32)>, since: Time },
+    Resumed {
+        job: JobId,
+        request: Request<'a>,
+        seats: Vec<(NodeId, u32)>,
+        since: Time,
+    },
     /// A job ran before the policy began. These come first, oldest first.
-    Past { request: Request<'a>, ran: Duration, ended_at: Time },
+    Past {
+        request: Request<'a>,
+        ran: Duration,
+        ended_at: Time,
+    },
     /// The gang is past its preparation, and its walltime counts from now.
-    Started { job: JobId },
+    Started {
+        job: JobId,
+    },
     /// The job's time limit is now this, from its start.
-    Extended { job: JobId, limit: Option<Duration> },
+    Extended {
+        job: JobId,
+        limit: Option<Duration>,
+    },
     /// The job neither waits nor holds anything any more.
-    Ended { job: JobId },
+    Ended {
+        job: JobId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
     /// Ranks are numbered through the nodes in this order.
-    Start { job: JobId, seats: Vec<(NodeId, u32)> },
+    Start {
+        job: JobId,
+        seats: Vec<(NodeId, u32)>,
+    },
     /// `victim` is to be stopped and requeued.
     Preempt { victim: JobId, by: JobId },
 }
@@ -149,7 +175,10 @@ impl Policy {
     pub fn new(mut settings: Settings) -> Self {
         if settings.partitions.is_empty() {
             let name = "all".into();
-            settings.partitions.push(Partition { name, ..Partition::default() });
+            settings.partitions.push(Partition {
+                name,
+                ..Partition::default()
+            });
         }
         Self {
             machines: Machines::default(),
@@ -183,22 +212,44 @@ impl Policy {
                 let job = self.job(job, &request);
                 self.waiting.insert(job);
             }
-            Event::Resumed { job, request, seats, since } => {
+            Event::Resumed {
+                job,
+                request,
+                seats,
+                since,
+            } => {
                 let job = self.job(job, &request);
                 let shape = self.shapes.get(job.shape);
-                let seats = seats.into_iter().map(|(node, ranks)| shape.seat(&self.machines, node, ranks));
+                let seats = seats
+                    .into_iter()
+                    .map(|(node, ranks)| shape.seat(&self.machines, node, ranks));
                 let seats: Arc<[Seat]> = seats.collect();
                 self.machines.take(&seats, NEVER);
                 self.occupy(since, job, seats);
                 self.retime(job.id, |running| running.has_started = true);
             }
-            Event::Past { request, ran, ended_at } => {
-                let payer = self.ledger.payer(request.owner, request.wishes.account.as_deref());
-                self.ledger.charge_past(payer, request.resources.cpus(), ran, ended_at);
-                self.ledger.learn(payer, millis(Some(ran)), millis(request.resources.walltime.limit()));
+            Event::Past {
+                request,
+                ran,
+                ended_at,
+            } => {
+                let payer = self
+                    .ledger
+                    .payer(request.owner, request.wishes.account.as_deref());
+                self.ledger
+                    .charge_past(payer, request.resources.cpus(), ran, ended_at);
+                self.ledger.learn(
+                    payer,
+                    millis(Some(ran)),
+                    millis(request.resources.walltime.limit()),
+                );
             }
-            Event::Started { job } => self.retime(job, |running| (running.since, running.has_started) = (now, true)),
-            Event::Extended { job, limit } => self.retime(job, |running| running.job.limit = millis(limit)),
+            Event::Started { job } => self.retime(job, |running| {
+                (running.since, running.has_started) = (now, true)
+            }),
+            Event::Extended { job, limit } => {
+                self.retime(job, |running| running.job.limit = millis(limit))
+            }
             Event::Ended { job } => self.forget(now, job),
         }
     }
@@ -227,7 +278,9 @@ impl Policy {
     pub fn loads(&self) -> Vec<Load> {
         let mut loads = self.machines.loads();
         for (&(_, job), seats) in &self.deadlines {
-            seats.iter().for_each(|seat| loads[seat.node.0].jobs.push(job));
+            seats
+                .iter()
+                .for_each(|seat| loads[seat.node.0].jobs.push(job));
         }
         loads.iter_mut().for_each(|load| load.jobs.sort_unstable());
         loads
@@ -238,7 +291,11 @@ impl Policy {
         let wishes = request.wishes;
         let partition = self.partition_of(wishes).unwrap_or(0);
         let payer = self.ledger.payer(request.owner, wishes.account.as_deref());
-        let priorities = [wishes.priority, self.settings.partitions[partition].priority, self.ledger.priority(payer)];
+        let priorities = [
+            wishes.priority,
+            self.settings.partitions[partition].priority,
+            self.ledger.priority(payer),
+        ];
         Job {
             id,
             shape: self.shapes.acquire(&self.settings, partition, request),
@@ -253,7 +310,12 @@ impl Policy {
     }
 
     fn partition_of(&self, wishes: &Wishes) -> Option<usize> {
-        let is_named = |it: &Partition| wishes.partition.as_ref().is_none_or(|name| *name == it.name);
+        let is_named = |it: &Partition| {
+            wishes
+                .partition
+                .as_ref()
+                .is_none_or(|name| *name == it.name)
+        };
         self.settings.partitions.iter().position(is_named)
     }
 
@@ -262,11 +324,22 @@ impl Policy {
         let (cpus, deadline) = (Seat::cpus(&seats), job.end_from(since));
         self.ledger.hold(job.payer, cpus);
         self.partition_jobs[self.shapes.get(job.shape).partition] += 1;
-        self.track(Running { job, seats, cpus, since, deadline, has_started: false, doomed: false });
+        self.track(Running {
+            job,
+            seats,
+            cpus,
+            since,
+            deadline,
+            has_started: false,
+            doomed: false,
+        });
     }
 
     fn track(&mut self, running: Running) {
-        self.deadlines.insert((running.deadline, running.job.id), Arc::clone(&running.seats));
+        self.deadlines.insert(
+            (running.deadline, running.job.id),
+            Arc::clone(&running.seats),
+        );
         self.running.insert(running.job.id, running);
     }
 
@@ -279,7 +352,11 @@ impl Policy {
     fn retime(&mut self, id: JobId, change: impl FnOnce(&mut Running)) {
         if let Some(mut running) = self.untrack(id) {
             change(&mut running);
-            running.deadline = if running.doomed { running.since } else { running.job.end_from(running.since) };
+            running.deadline = if running.doomed {
+                running.since
+            } else {
+                running.job.end_from(running.since)
+            };
             self.track(running);
         }
     }
@@ -290,7 +367,16 @@ impl Policy {
         if let Some(job) = self.waiting.remove(id) {
             self.shapes.release(job.shape);
         }
-        let Some(Running { job, seats, cpus, since, has_started, doomed, .. }) = self.untrack(id) else {
+        let Some(Running {
+            job,
+            seats,
+            cpus,
+            since,
+            has_started,
+            doomed,
+            ..
+        }) = self.untrack(id)
+        else {
             return;
         };
         self.machines.give_back(&seats);
@@ -310,5 +396,7 @@ impl Job {
 }
 
 fn millis(limit: Option<Duration>) -> i64 {
-    limit.map_or(NEVER.0, |limit| limit.as_millis().min(NEVER.0 as u128) as i64)
+    limit.map_or(NEVER.0, |limit| {
+        limit.as_millis().min(NEVER.0 as u128) as i64
+    })
 }

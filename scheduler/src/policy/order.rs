@@ -73,18 +73,28 @@ impl Waiting {
 
     /// Those who have a job waiting, as far as the order tells them apart.
     pub fn payers(&self) -> impl Iterator<Item = Payer> {
-        self.lanes.values().filter_map(|lane| Some(lane.by_age.first_key_value()?.1.job.payer))
+        self.lanes
+            .values()
+            .filter_map(|lane| Some(lane.by_age.first_key_value()?.1.job.payer))
     }
 
     fn lane_of(&self, job: &Job) -> (i32, Option<Payer>) {
-        (job.priority, (self.order == Order::Default).then_some(job.payer))
+        (
+            job.priority,
+            (self.order == Order::Default).then_some(job.payer),
+        )
     }
 
     /// The job's entry, and its keys by age, limit and width.
     fn keys(&self, job: Job) -> (Entry, [(i64, JobId); 3]) {
         let (weights, log_limit) = (&self.weights, (job.limit as f64).ln());
-        let fixed = weights.width * (job.cpus as f64).ln() + weights.waiting * job.submitted_at.0 as f64 / HOUR_MS;
-        let keys = [job.submitted_at.0, grains(fixed + weights.run_time * log_limit), grains(fixed)];
+        let fixed = weights.width * (job.cpus as f64).ln()
+            + weights.waiting * job.submitted_at.0 as f64 / HOUR_MS;
+        let keys = [
+            job.submitted_at.0,
+            grains(fixed + weights.run_time * log_limit),
+            grains(fixed),
+        ];
         (Entry { job, log_limit }, keys.map(|key| (key, job.id)))
     }
 
@@ -113,39 +123,103 @@ impl Waiting {
     }
 
     /// `standing` are the jobs that hold reservations. `cpus` is the size of the cluster.
-    pub fn walk<'a>(&'a self, now: Time, ledger: &Ledger, shares: &Shares, cpus: i64, standing: &[JobId]) -> Walk<'a> {
+    pub fn walk<'a>(
+        &'a self,
+        now: Time,
+        ledger: &Ledger,
+        shares: &Shares,
+        cpus: i64,
+        standing: &[JobId],
+    ) -> Walk<'a> {
         let weights = &self.weights;
-        let mut walk = Walk { heads: BinaryHeap::new(), cursors: Vec::new(), favoured: Vec::new(), skipped: 0 };
+        let mut walk = Walk {
+            heads: BinaryHeap::new(),
+            cursors: Vec::new(),
+            favoured: Vec::new(),
+            skipped: 0,
+        };
         for (&(priority, payer), lane) in &self.lanes {
             let tier = -i64::from(priority);
             let Some(payer) = payer else {
-                walk.add(Cursor::new(&lane.by_age, tier, Takes::Before(Time(i64::MAX)), 0));
+                walk.add(Cursor::new(
+                    &lane.by_age,
+                    tier,
+                    Takes::Before(Time(i64::MAX)),
+                    0,
+                ));
                 continue;
             };
             let user = ledger.user(payer);
             // One who floods the queue does not get all the cluster for having waited.
             let has_plenty = 2 * user.cpus > cpus
-                || ledger.path(payer).iter().any(|&it| shares.contested[it] && ledger.cpus_of(it) as f64 > shares.owed[it]);
-            let overdue_before = if has_plenty { Time(i64::MIN) } else { now.before(weights.overdue) };
+                || ledger
+                    .path(payer)
+                    .iter()
+                    .any(|&it| shares.contested[it] && ledger.cpus_of(it) as f64 > shares.owed[it]);
+            let overdue_before = if has_plenty {
+                Time(i64::MIN)
+            } else {
+                now.before(weights.overdue)
+            };
             // Nor does their backlog gain on others by its age.
-            let oldest = lane.by_age.first_key_value().map_or(now.0, |(key, _)| key.0);
-            let backlog = if has_plenty { (now.before(weights.overdue).0 - oldest).max(0) } else { 0 };
+            let oldest = lane
+                .by_age
+                .first_key_value()
+                .map_or(now.0, |(key, _)| key.0);
+            let backlog = if has_plenty {
+                (now.before(weights.overdue).0 - oldest).max(0)
+            } else {
+                0
+            };
             let offset = shares.offsets[ledger.account_of(payer)]
                 + weights.fair_share * ledger.user_share(payer)
                 + weights.overasking * user.overasking
                 + weights.waiting * backlog as f64 / HOUR_MS;
             let usual = user.run_time.unwrap_or(f64::INFINITY);
-            let takes = |longer| Takes::Patient { since: overdue_before, usual, longer };
-            walk.add(Cursor::new(&lane.by_age, tier, Takes::Before(overdue_before), 0));
-            walk.add(Cursor::new(&lane.by_limit, tier, takes(false), grains(offset)));
+            let takes = |longer| Takes::Patient {
+                since: overdue_before,
+                usual,
+                longer,
+            };
+            walk.add(Cursor::new(
+                &lane.by_age,
+                tier,
+                Takes::Before(overdue_before),
+                0,
+            ));
+            walk.add(Cursor::new(
+                &lane.by_limit,
+                tier,
+                takes(false),
+                grains(offset),
+            ));
             if usual.is_finite() {
-                walk.add(Cursor::new(&lane.by_width, tier, takes(true), grains(offset + weights.run_time * usual)));
+                walk.add(Cursor::new(
+                    &lane.by_width,
+                    tier,
+                    takes(true),
+                    grains(offset + weights.run_time * usual),
+                ));
             }
             for job in standing.iter().filter_map(|id| self.jobs.get(id)) {
-                if self.lane_of(job) == (priority, Some(payer)) && job.submitted_at >= overdue_before {
+                if self.lane_of(job) == (priority, Some(payer))
+                    && job.submitted_at >= overdue_before
+                {
                     let (entry, [_, _, (fixed, id)]) = self.keys(*job);
-                    let score = fixed + grains(offset + weights.run_time * usual.min(entry.log_limit) - weights.standing);
-                    walk.favoured.push((Rank { tier, is_patient: true, score, id }, Some(job)));
+                    let score = fixed
+                        + grains(
+                            offset + weights.run_time * usual.min(entry.log_limit)
+                                - weights.standing,
+                        );
+                    walk.favoured.push((
+                        Rank {
+                            tier,
+                            is_patient: true,
+                            score,
+                            id,
+                        },
+                        Some(job),
+                    ));
                 }
             }
         }
@@ -163,7 +237,11 @@ enum Takes {
     /// Those submitted before this.
     Before(Time),
     /// Those submitted `since`, whose limit is `longer` than the `usual` run, or is not.
-    Patient { since: Time, usual: f64, longer: bool },
+    Patient {
+        since: Time,
+        usual: f64,
+        longer: bool,
+    },
 }
 
 struct Cursor<'a> {
@@ -175,7 +253,12 @@ struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     fn new(list: &'a List, tier: i64, takes: Takes, offset: i64) -> Self {
-        Self { rest: list.iter(), tier, takes, offset }
+        Self {
+            rest: list.iter(),
+            tier,
+            takes,
+            offset,
+        }
     }
 
     /// One that is not this cursor's to give is passed over in its turn, so a walk's cost is bounded.
@@ -184,10 +267,26 @@ impl<'a> Cursor<'a> {
         let (is_patient, is_taken) = match self.takes {
             Takes::Before(time) if job.submitted_at >= time => return None,
             Takes::Before(_) => (false, true),
-            Takes::Patient { since, usual, longer } => (true, job.submitted_at >= since && (*log_limit > usual) == longer),
+            Takes::Patient {
+                since,
+                usual,
+                longer,
+            } => (
+                true,
+                job.submitted_at >= since && (*log_limit > usual) == longer,
+            ),
         };
-        let rank = Rank { tier: self.tier, is_patient, score: key + self.offset, id };
-        Some(Head { rank, job: is_taken.then_some(job), cursor: index })
+        let rank = Rank {
+            tier: self.tier,
+            is_patient,
+            score: key + self.offset,
+            id,
+        };
+        Some(Head {
+            rank,
+            job: is_taken.then_some(job),
+            cursor: index,
+        })
     }
 }
 
@@ -251,9 +350,19 @@ impl<'a> Walk<'a> {
     pub fn next(&mut self, most_skipped: usize) -> Option<Turn<'a>> {
         while self.skipped < most_skipped {
             let next = self.heads.peek().map(|head| head.rank);
-            let due = self.favoured.iter_mut().filter(|(rank, job)| job.is_some() && next.is_none_or(|next| *rank <= next));
-            if let Some(job) = due.min_by_key(|(rank, _)| *rank).and_then(|(_, job)| job.take()) {
-                return Some(Turn { job, is_overdue: false, cursor: None });
+            let due = self
+                .favoured
+                .iter_mut()
+                .filter(|(rank, job)| job.is_some() && next.is_none_or(|next| *rank <= next));
+            if let Some(job) = due
+                .min_by_key(|(rank, _)| *rank)
+                .and_then(|(_, job)| job.take())
+            {
+                return Some(Turn {
+                    job,
+                    is_overdue: false,
+                    cursor: None,
+                });
             }
             let mut top = self.heads.peek_mut()?;
             let head = match self.cursors[top.cursor].next(top.cursor) {
@@ -262,7 +371,11 @@ impl<'a> Walk<'a> {
             };
             match head.job {
                 Some(job) if self.favoured.iter().all(|(rank, _)| rank.id != job.id) => {
-                    return Some(Turn { job, is_overdue: !head.rank.is_patient, cursor: Some(head.cursor) });
+                    return Some(Turn {
+                        job,
+                        is_overdue: !head.rank.is_patient,
+                        cursor: Some(head.cursor),
+                    });
                 }
                 _ => self.skipped += 1,
             }

@@ -49,9 +49,14 @@ pub(super) struct Pass<'a> {
 
 impl Policy {
     /// With `obstacles`, it looks at every job, whatever that costs. Gives the work that it took.
-    pub(super) fn pass(&mut self, now: Time, obstacles: Option<&mut HashMap<JobId, Obstacle>>) -> usize {
+    pub(super) fn pass(
+        &mut self,
+        now: Time,
+        obstacles: Option<&mut HashMap<JobId, Obstacle>>,
+    ) -> usize {
         let thorough = obstacles.is_some();
-        let is_hopeless = |policy: &Self| policy.machines.free_cpus == 0 && !policy.settings.preempt && !thorough;
+        let is_hopeless =
+            |policy: &Self| policy.machines.free_cpus == 0 && !policy.settings.preempt && !thorough;
         if self.waiting.is_empty() || is_hopeless(self) {
             return 1;
         }
@@ -63,7 +68,11 @@ impl Policy {
             shares: self.ledger.shares(self.machines.cpus, waiting.payers()),
             cost: 0,
             holders: vec![None; self.settings.partitions.len()],
-            edges: self.machines.bookings().map(|booking| booking.start).collect(),
+            edges: self
+                .machines
+                .bookings()
+                .map(|booking| booking.start)
+                .collect(),
             reserved_until: Vec::new(),
             promised: Vec::new(),
             failures: Vec::new(),
@@ -76,11 +85,23 @@ impl Policy {
         for job in preemptors.iter().filter_map(|&id| waiting.get(id)) {
             self.consider(&mut pass, job, true);
         }
-        let mut walk = waiting.walk(now, &self.ledger, &pass.shares, self.machines.cpus, &standing);
-        let depth = if thorough || self.settings.order != Order::Default { usize::MAX } else { DEPTH };
+        let mut walk = waiting.walk(
+            now,
+            &self.ledger,
+            &pass.shares,
+            self.machines.cpus,
+            &standing,
+        );
+        let depth = if thorough || self.settings.order != Order::Default {
+            usize::MAX
+        } else {
+            DEPTH
+        };
         let (mut seen, mut held) = (0, HashMap::new());
         while let Some(turn) = walk.next(depth).filter(|_| seen < depth) {
-            if !preemptors.contains(&turn.job.id) && !self.consider(&mut pass, turn.job, turn.is_overdue) {
+            if !preemptors.contains(&turn.job.id)
+                && !self.consider(&mut pass, turn.job, turn.is_overdue)
+            {
                 let count = held.entry(turn.job.payer).or_insert(0);
                 *count += 1;
                 if *count > MOST_HELD && depth == DEPTH {
@@ -88,7 +109,8 @@ impl Policy {
                 }
             }
             seen += 1;
-            let is_blocked = self.settings.order == Order::Fcfs && pass.holders.iter().all(Option::is_some);
+            let is_blocked =
+                self.settings.order == Order::Fcfs && pass.holders.iter().all(Option::is_some);
             if is_hopeless(self) || !thorough && (is_blocked || pass.cost > BUDGET) {
                 break;
             }
@@ -106,8 +128,11 @@ impl Policy {
         }
         // One that was not reached keeps its standing.
         if self.reservations.is_empty() {
-            let kept = standing.into_iter().filter(|&job| self.waiting.get(job).is_some());
-            self.reservations.extend(kept.map(|job| (job, super::NEVER)));
+            let kept = standing
+                .into_iter()
+                .filter(|&job| self.waiting.get(job).is_some());
+            self.reservations
+                .extend(kept.map(|job| (job, super::NEVER)));
         }
         cost
     }
@@ -117,7 +142,11 @@ impl Policy {
         let partition = self.shapes.get(job.shape).partition;
         let is_urgent = self.preemptors.contains(&job.id);
         let holder = pass.holders[partition].filter(|_| !is_urgent);
-        let fails = |pass: &Pass| pass.failures.get(job.shape.0).is_some_and(|it| it.is_some_and(|end| job.end_from(pass.now) >= end));
+        let fails = |pass: &Pass| {
+            pass.failures
+                .get(job.shape.0)
+                .is_some_and(|it| it.is_some_and(|end| job.end_from(pass.now) >= end))
+        };
         let may_fit = job.cpus <= self.machines.free_cpus && !fails(pass);
         if holder.is_some() && !may_fit && !self.settings.preempt && pass.obstacles.is_none() {
             return true;
@@ -126,11 +155,17 @@ impl Policy {
             pass.closed.extend(is_overdue.then(|| limit.clone()));
             return pass.note(job, limit, false);
         }
-        let Some(hosts) = self.shapes.hosts(&self.settings, &self.machines, job.shape, &mut pass.cost) else {
+        let Some(hosts) =
+            self.shapes
+                .hosts(&self.settings, &self.machines, job.shape, &mut pass.cost)
+        else {
             return pass.note(job, Obstacle::NodesDown, false);
         };
         let may_pass = holder.is_none() || self.settings.order != Order::Fcfs;
-        if may_fit && may_pass && let Some(seats) = self.fit_now(pass, job, &hosts) {
+        if may_fit
+            && may_pass
+            && let Some(seats) = self.fit_now(pass, job, &hosts)
+        {
             if let Some(limit) = self.limit_in_way(pass, job, Seat::cpus(&seats)) {
                 return pass.note(job, limit, false);
             }
@@ -142,7 +177,8 @@ impl Policy {
             self.occupy(pass.now, *job, Arc::from(seats));
             return true;
         }
-        let has_preempted = !is_urgent && self.may_preempt(pass, job) && self.preempt(pass, job, &hosts);
+        let has_preempted =
+            !is_urgent && self.may_preempt(pass, job) && self.preempt(pass, job, &hosts);
         if is_urgent || has_preempted {
             pass.promised.push((job.payer, job.cpus));
         }
@@ -160,7 +196,8 @@ impl Policy {
     fn may_preempt(&self, pass: &mut Pass, job: &Job) -> bool {
         let account = self.ledger.account_of(job.payer);
         let tried = &mut pass.preemptors_tried;
-        let may = self.settings.preempt && tried.len() < MOST_PREEMPTORS && !tried.contains(&account);
+        let may =
+            self.settings.preempt && tried.len() < MOST_PREEMPTORS && !tried.contains(&account);
         tried.extend(may.then_some(account));
         may
     }
@@ -169,15 +206,24 @@ impl Policy {
         let (shape, span) = (self.shapes.get(job.shape), pass.now..job.end_from(pass.now));
         let room = |&node| {
             let machine = &self.machines[node];
-            (node, shape.room(machine.capacity, machine.available(machine.used, &span)))
+            (
+                node,
+                shape.room(machine.capacity, machine.available(machine.used, &span)),
+            )
         };
         pass.cost += self.machines.with_room.len();
-        let rooms = self.machines.with_room.iter().filter(|node| hosts[node.0]).map(room);
+        let rooms = self
+            .machines
+            .with_room
+            .iter()
+            .filter(|node| hosts[node.0])
+            .map(room);
         let seats = placement::place(shape, &self.machines, rooms.collect());
         if seats.is_none() {
             // Room only shrinks during a pass, and changes with the end only at an edge.
             let last_edge = pass.edges.iter().filter(|&&edge| edge < span.end).max();
-            pass.failures.resize(pass.failures.len().max(job.shape.0 + 1), None);
+            pass.failures
+                .resize(pass.failures.len().max(job.shape.0 + 1), None);
             pass.failures[job.shape.0] = Some(last_edge.map_or(pass.now, |edge| Time(edge.0 + 1)));
         }
         seats
@@ -185,23 +231,45 @@ impl Policy {
 
     /// The limit that `cpus` more for this job would pass.
     fn limit_in_way(&self, pass: &Pass, job: &Job, cpus: i64) -> Option<Obstacle> {
-        let passes = |limit: Option<u64>, held: i64| limit.filter(|&limit| (held + cpus) as u64 > limit);
+        let passes =
+            |limit: Option<u64>, held: i64| limit.filter(|&limit| (held + cpus) as u64 > limit);
         let partition = self.shapes.get(job.shape).partition;
-        let (settings, user) = (&self.settings.partitions[partition], self.ledger.user(job.payer));
-        if let Some(limit) = settings.max_jobs.filter(|&limit| self.partition_jobs[partition] >= limit) {
-            return Some(Obstacle::PartitionJobs { partition: settings.name.clone(), limit });
+        let (settings, user) = (
+            &self.settings.partitions[partition],
+            self.ledger.user(job.payer),
+        );
+        if let Some(limit) = settings
+            .max_jobs
+            .filter(|&limit| self.partition_jobs[partition] >= limit)
+        {
+            return Some(Obstacle::PartitionJobs {
+                partition: settings.name.clone(),
+                limit,
+            });
         }
         if let Some(limit) = passes(self.settings.user_limits.max_running_cpus, user.cpus) {
-            return Some(Obstacle::UserCpus { user: user.name.clone(), limit });
+            return Some(Obstacle::UserCpus {
+                user: user.name.clone(),
+                limit,
+            });
         }
-        let queues = || self.ledger.path(job.payer).iter().map(|&it| (&self.ledger.accounts[it].queue, self.ledger.cpus_of(it)));
-        let full = queues().find_map(|(queue, held)| Some((queue.name.clone(), passes(queue.max_cpus, held)?)));
+        let queues = || {
+            self.ledger
+                .path(job.payer)
+                .iter()
+                .map(|&it| (&self.ledger.accounts[it].queue, self.ledger.cpus_of(it)))
+        };
+        let full = queues()
+            .find_map(|(queue, held)| Some((queue.name.clone(), passes(queue.max_cpus, held)?)));
         let applies = |closed: &&Obstacle| match closed {
             Obstacle::UserCpus { user: name, .. } => *name == user.name,
-            Obstacle::QueueCpus { queue: name, .. } => queues().any(|(queue, _)| queue.name == *name),
+            Obstacle::QueueCpus { queue: name, .. } => {
+                queues().any(|(queue, _)| queue.name == *name)
+            }
             _ => false,
         };
-        (full.map(|(queue, limit)| Obstacle::QueueCpus { queue, limit })).or_else(|| pass.closed.iter().find(applies).cloned())
+        (full.map(|(queue, limit)| Obstacle::QueueCpus { queue, limit }))
+            .or_else(|| pass.closed.iter().find(applies).cloned())
     }
 }
 

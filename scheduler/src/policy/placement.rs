@@ -24,13 +24,23 @@ impl Seat {
 
 /// Finds a fit whenever there is one, on as few nodes as will do unless the job names a number.
 /// A job that uses no GPU takes a node with one only if it cannot do without.
-pub(super) fn place(shape: &Shape, machines: &Machines, mut rooms: Vec<(NodeId, u32)>) -> Option<Vec<Seat>> {
+pub(super) fn place(
+    shape: &Shape,
+    machines: &Machines,
+    mut rooms: Vec<(NodeId, u32)>,
+) -> Option<Vec<Seat>> {
     rooms.retain(|&(_, room)| room > 0);
     let is_plain = |&(node, _): &(NodeId, u32)| machines[node].capacity.gpus == 0;
     let is_mixed = shape.resources.gpus == Gpus::None && !rooms.iter().all(is_plain);
-    let on_plain = is_mixed.then(|| spread(shape, rooms.iter().copied().filter(is_plain).collect()));
+    let on_plain =
+        is_mixed.then(|| spread(shape, rooms.iter().copied().filter(is_plain).collect()));
     let seats = on_plain.flatten().or_else(|| spread(shape, rooms))?;
-    Some(seats.into_iter().map(|(node, ranks)| shape.seat(machines, node, ranks)).collect())
+    Some(
+        seats
+            .into_iter()
+            .map(|(node, ranks)| shape.seat(machines, node, ranks))
+            .collect(),
+    )
 }
 
 /// Whether [`place`] would succeed. It stops early where it can.
@@ -57,7 +67,8 @@ pub(super) struct Tally {
 impl Tally {
     /// One node's room has changed.
     pub fn replace(&mut self, old: u32, new: u32) {
-        self.nodes_with.resize(self.nodes_with.len().max(new as usize + 1), 0);
+        self.nodes_with
+            .resize(self.nodes_with.len().max(new as usize + 1), 0);
         if old > 0 {
             self.nodes_with[old as usize] -= 1;
             self.nodes -= 1;
@@ -86,7 +97,10 @@ impl Tally {
 fn spread(shape: &Shape, mut rooms: Vec<(NodeId, u32)>) -> Option<Vec<(NodeId, u32)>> {
     let (ranks, asked) = (shape.resources.ranks, shape.resources.nodes);
     // The tightest node that takes all of it leaves roomier ones for wider jobs.
-    let tightest = rooms.iter().filter(|&&(_, room)| room >= ranks).min_by_key(|&&(_, room)| room);
+    let tightest = rooms
+        .iter()
+        .filter(|&&(_, room)| room >= ranks)
+        .min_by_key(|&&(_, room)| room);
     if let Some(&(node, _)) = tightest.filter(|_| asked.is_none_or(|nodes| nodes == 1)) {
         return Some(vec![(node, ranks)]);
     }
@@ -99,7 +113,11 @@ fn spread(shape: &Shape, mut rooms: Vec<(NodeId, u32)>) -> Option<Vec<(NodeId, u
         total += u64::from(room);
         total >= u64::from(ranks)
     };
-    rooms.truncate(asked.map_or(1 + rooms.iter().position(is_enough)?, |nodes| nodes as usize));
+    rooms.truncate(
+        asked.map_or(1 + rooms.iter().position(is_enough)?, |nodes| {
+            nodes as usize
+        }),
+    );
     // Evenly, and tightest first, so that what a node cannot take falls to roomier ones.
     let mut unseated = ranks;
     for (roomier, (_, ranks)) in rooms.iter_mut().enumerate().rev() {

@@ -24,9 +24,13 @@ impl Policy {
         let victims = self.victims(pass, job, hosts).unwrap_or_default();
         for victim in &victims {
             self.retime(*victim, |running| running.doomed = true);
-            self.decisions.push_back(Decision::Preempt { victim: *victim, by: job.id });
+            self.decisions.push_back(Decision::Preempt {
+                victim: *victim,
+                by: job.id,
+            });
         }
-        self.preemptors.extend((!victims.is_empty()).then_some(job.id));
+        self.preemptors
+            .extend((!victims.is_empty()).then_some(job.id));
         !victims.is_empty()
     }
 
@@ -34,7 +38,12 @@ impl Policy {
         let is_in_way = |it: &&Running| it.seats.iter().any(|seat| hosts[seat.node.0]);
         let mut taken = vec![0; self.ledger.accounts.len()];
         let mut candidates: Vec<_> = (self.running.values())
-            .filter(|it| it.job.requeueable && it.has_started && !it.doomed && self.yields(pass, it, job, &taken))
+            .filter(|it| {
+                it.job.requeueable
+                    && it.has_started
+                    && !it.doomed
+                    && self.yields(pass, it, job, &taken)
+            })
             .filter(is_in_way)
             .collect();
         pass.cost += self.running.len() / 4;
@@ -45,23 +54,32 @@ impl Policy {
         let (shape, span) = (self.shapes.get(job.shape), pass.now..job.end_from(pass.now));
         let mut freed: HashMap<NodeId, Amount> = HashMap::new();
         let room = |node: NodeId, freed: Amount| match &self.machines[node] {
-            machine if hosts[node.0] => shape.room(machine.capacity, machine.available(machine.used - freed, &span)),
+            machine if hosts[node.0] => shape.room(
+                machine.capacity,
+                machine.available(machine.used - freed, &span),
+            ),
             _ => 0,
         };
         let mut tally = Tally::default();
-        self.machines.iter().for_each(|(node, _)| tally.replace(0, room(node, Amount::default())));
-        let mut change = |tally: &mut Tally, running: &Running, sign: fn(Amount, Amount) -> Amount| {
-            for seat in running.seats.iter() {
-                let freed = freed.entry(seat.node).or_default();
-                let before = room(seat.node, *freed);
-                *freed = sign(*freed, seat.amount);
-                tally.replace(before, room(seat.node, *freed));
-            }
-        };
+        self.machines
+            .iter()
+            .for_each(|(node, _)| tally.replace(0, room(node, Amount::default())));
+        let mut change =
+            |tally: &mut Tally, running: &Running, sign: fn(Amount, Amount) -> Amount| {
+                for seat in running.seats.iter() {
+                    let freed = freed.entry(seat.node).or_default();
+                    let before = room(seat.node, *freed);
+                    *freed = sign(*freed, seat.amount);
+                    tally.replace(before, room(seat.node, *freed));
+                }
+            };
         let mut victims = Vec::new();
         for candidate in candidates {
             if !tally.can_hold(shape) && self.yields(pass, candidate, job, &taken) {
-                self.ledger.path(candidate.job.payer).iter().for_each(|&it| taken[it] += candidate.cpus);
+                self.ledger
+                    .path(candidate.job.payer)
+                    .iter()
+                    .for_each(|&it| taken[it] += candidate.cpus);
                 change(&mut tally, candidate, Amount::add);
                 victims.push(candidate);
             }
@@ -94,16 +112,24 @@ impl Policy {
             return false;
         };
         let doomed = |queue| {
-            let leaving = self.deadlines.range(..=(pass.now, JobId(u64::MAX))).filter_map(|((_, id), _)| self.running.get(id));
-            let leaving = leaving.filter(|it| it.doomed && self.ledger.path(it.job.payer).contains(&queue));
+            let leaving = self
+                .deadlines
+                .range(..=(pass.now, JobId(u64::MAX)))
+                .filter_map(|((_, id), _)| self.running.get(id));
+            let leaving =
+                leaving.filter(|it| it.doomed && self.ledger.path(it.job.payer).contains(&queue));
             leaving.map(|it| it.cpus).sum::<i64>()
         };
         let promised = |queue| {
-            let waiting = pass.promised.iter().filter(|(payer, _)| self.ledger.path(*payer).contains(&queue));
+            let waiting = pass
+                .promised
+                .iter()
+                .filter(|(payer, _)| self.ledger.path(*payer).contains(&queue));
             waiting.map(|(_, cpus)| cpus).sum::<i64>()
         };
         let left = self.ledger.cpus_of(theirs) - doomed(theirs) - taken[theirs] - running.cpus;
         let grown = self.ledger.cpus_of(ours) + promised(ours) + job.cpus;
-        left as f64 + TOLERANCE >= pass.shares.owed[theirs] && grown as f64 <= pass.shares.owed[ours] + TOLERANCE
+        left as f64 + TOLERANCE >= pass.shares.owed[theirs]
+            && grown as f64 <= pass.shares.owed[ours] + TOLERANCE
     }
 }

@@ -26,9 +26,16 @@ struct Outlook<'a> {
 impl Outlook<'_> {
     fn look_at(&mut self, node: NodeId) {
         if self.hosts[node.0] {
-            let (machine, span) = (&self.machines[node], self.time..self.job.end_from(self.time));
-            let room = self.shape.room(machine.capacity, machine.available(self.used[node.0], &span));
-            self.tally.replace(std::mem::replace(&mut self.rooms[node.0], room), room);
+            let (machine, span) = (
+                &self.machines[node],
+                self.time..self.job.end_from(self.time),
+            );
+            let room = self.shape.room(
+                machine.capacity,
+                machine.available(self.used[node.0], &span),
+            );
+            self.tally
+                .replace(std::mem::replace(&mut self.rooms[node.0], room), room);
         }
     }
 
@@ -50,7 +57,11 @@ impl Policy {
             hosts,
             job,
             time: soon,
-            used: self.machines.iter().map(|(_, machine)| machine.used).collect(),
+            used: self
+                .machines
+                .iter()
+                .map(|(_, machine)| machine.used)
+                .collect(),
             rooms: vec![0; hosts.len()],
             tally: Tally::default(),
         };
@@ -61,20 +72,30 @@ impl Policy {
         loop {
             // Only the nodes that were freed have been looked at since the time moved on.
             if outlook.tally.can_hold(shape) {
-                pass.cost += if pass.edges.is_empty() { 0 } else { outlook.look_at_all() };
+                pass.cost += if pass.edges.is_empty() {
+                    0
+                } else {
+                    outlook.look_at_all()
+                };
                 if outlook.tally.can_hold(shape) {
                     break;
                 }
             }
             let next_end = ends.peek().map(|((deadline, _), _)| *deadline);
-            if let Some((time, cause)) = openings.next_if(|(time, _)| next_end.is_none_or(|end| *time < end)) {
+            if let Some((time, cause)) =
+                openings.next_if(|(time, _)| next_end.is_none_or(|end| *time < end))
+            {
                 (outlook.time, obstacle, last_to_end) = (time.max(soon), cause, None);
                 pass.cost += outlook.look_at_all();
                 continue;
             }
-            let Some(next_end) = next_end else { return obstacle };
+            let Some(next_end) = next_end else {
+                return obstacle;
+            };
             outlook.time = next_end.max(soon);
-            while let Some((&(_, ended), seats)) = ends.next_if(|((deadline, _), _)| *deadline <= outlook.time) {
+            while let Some((&(_, ended), seats)) =
+                ends.next_if(|((deadline, _), _)| *deadline <= outlook.time)
+            {
                 pass.cost += seats.len();
                 for seat in seats.iter() {
                     outlook.used[seat.node.0] = outlook.used[seat.node.0] - seat.amount;
@@ -83,11 +104,20 @@ impl Policy {
                 }
             }
         }
-        let Outlook { time, used, rooms, .. } = outlook;
-        let rooms = rooms.into_iter().enumerate().map(|(node, room)| (NodeId(node), room));
+        let Outlook {
+            time, used, rooms, ..
+        } = outlook;
+        let rooms = rooms
+            .into_iter()
+            .enumerate()
+            .map(|(node, room)| (NodeId(node), room));
         let seats = placement::place(shape, &self.machines, rooms.collect()).unwrap_or_default();
         if let Some(held_by) = last_to_end {
-            let short = |lacks: fn(Amount, Amount) -> bool| seats.iter().any(|it| lacks(self.machines[it.node].free(), it.amount));
+            let short = |lacks: fn(Amount, Amount) -> bool| {
+                seats
+                    .iter()
+                    .any(|it| lacks(self.machines[it.node].free(), it.amount))
+            };
             let resource = match () {
                 () if short(|free, needed| free.gpus < needed.gpus) => "GPUs",
                 () if short(|free, needed| free.cpus < needed.cpus) => "CPUs",
@@ -108,8 +138,18 @@ impl Policy {
 
     /// The moments at which bookings and other reservations end, in order.
     fn openings(&self, pass: &Pass) -> Vec<(Time, Obstacle)> {
-        let booked = self.machines.bookings().map(|booking| (booking.end, Obstacle::Booking { name: booking.name.clone() }));
-        let reserved = pass.reserved_until.iter().map(|&(end, behind)| (end, Obstacle::Priority { behind }));
+        let booked = self.machines.bookings().map(|booking| {
+            (
+                booking.end,
+                Obstacle::Booking {
+                    name: booking.name.clone(),
+                },
+            )
+        });
+        let reserved = pass
+            .reserved_until
+            .iter()
+            .map(|&(end, behind)| (end, Obstacle::Priority { behind }));
         let mut openings: Vec<_> = booked.chain(reserved).collect();
         openings.sort_by_key(|(time, _)| *time);
         openings

@@ -85,16 +85,22 @@ pub struct Partition {
 
 impl Partition {
     pub(super) fn includes(&self, node: &str, features: &[String]) -> bool {
-        let is_named = self.nodes.is_empty() || self.nodes.iter().any(|pattern| matches(pattern, node));
-        is_named && self.constraint.as_ref().is_none_or(|it| it.is_met_by(features))
+        let is_named =
+            self.nodes.is_empty() || self.nodes.iter().any(|pattern| matches(pattern, node));
+        is_named
+            && self
+                .constraint
+                .as_ref()
+                .is_none_or(|it| it.is_met_by(features))
     }
 }
 
 fn matches(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
         None => pattern == name,
-        Some((start, rest)) => (name.strip_prefix(start))
-            .is_some_and(|tail| (0..=tail.len()).any(|at| tail.get(at..).is_some_and(|tail| matches(rest, tail)))),
+        Some((start, rest)) => (name.strip_prefix(start)).is_some_and(|tail| {
+            (0..=tail.len()).any(|at| tail.get(at..).is_some_and(|tail| matches(rest, tail)))
+        }),
     }
 }
 

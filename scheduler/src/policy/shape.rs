@@ -31,9 +31,14 @@ impl Taste {
     pub fn suits(&self, settings: &Settings, node: &NodeOffer) -> bool {
         let is_of_type = |word: &String| node.gpus().all(|gpu| gpu.is_of_type(word));
         settings.partitions[self.partition].includes(&node.name, &node.features)
-            && self.constraint.as_ref().is_none_or(|it| it.is_met_by(&node.features))
+            && self
+                .constraint
+                .as_ref()
+                .is_none_or(|it| it.is_met_by(&node.features))
             && self.gpu_type.as_ref().is_none_or(is_of_type)
-            && self.kernel.is_none_or(|kernel| node.kernels.contains(kernel))
+            && self
+                .kernel
+                .is_none_or(|kernel| node.kernels.contains(kernel))
             && node.device_set().includes(self.devices)
     }
 }
@@ -50,9 +55,14 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn of(settings: &Settings, partition: usize, request: &Request) -> Self {
-        let Request { resources, wishes, .. } = *request;
+        let Request {
+            resources, wishes, ..
+        } = *request;
         Self {
-            resources: Resources { walltime: Walltime::Unlimited, ..resources },
+            resources: Resources {
+                walltime: Walltime::Unlimited,
+                ..resources
+            },
             taste: Taste {
                 partition,
                 constraint: wishes.constraint.clone(),
@@ -89,7 +99,10 @@ impl Shape {
             _ => all_or_none(one_rank == 0 || one_rank <= free.memory),
         };
         let by_cpus = free.cpus / i64::from(resources.cpus_per_rank.max(1));
-        by_cpus.min(by_memory).min(by_gpus).clamp(0, resources.ranks_per_node_limit().into()) as u32
+        by_cpus
+            .min(by_memory)
+            .min(by_gpus)
+            .clamp(0, resources.ranks_per_node_limit().into()) as u32
     }
 
     pub fn seat(&self, machines: &Machines, node: NodeId, ranks: u32) -> Seat {
@@ -100,7 +113,11 @@ impl Shape {
             gpus: resources.gpus.held(ranks, capacity.gpus as u32).into(),
         };
         let amount = if self.exclusive { capacity } else { asked };
-        Seat { node, ranks, amount }
+        Seat {
+            node,
+            ranks,
+            amount,
+        }
     }
 }
 
@@ -132,16 +149,19 @@ impl Shapes {
 
     pub fn acquire(&mut self, settings: &Settings, partition: usize, request: &Request) -> ShapeId {
         let shape = Shape::of(settings, partition, request);
-        let id = *self.ids.entry(shape).or_insert_with_key(|shape| match self.vacant.pop() {
-            Some(id) => {
-                self.slots[id.0].0 = shape.clone();
-                id
-            }
-            None => {
-                self.slots.push((shape.clone(), 0));
-                ShapeId(self.slots.len() - 1)
-            }
-        });
+        let id = *self
+            .ids
+            .entry(shape)
+            .or_insert_with_key(|shape| match self.vacant.pop() {
+                Some(id) => {
+                    self.slots[id.0].0 = shape.clone();
+                    id
+                }
+                None => {
+                    self.slots.push((shape.clone(), 0));
+                    ShapeId(self.slots.len() - 1)
+                }
+            });
         self.slots[id.0].1 += 1;
         id
     }
@@ -162,20 +182,36 @@ impl Shapes {
     }
 
     /// The open nodes that suit `shape`, unless they could not hold it even if they were idle.
-    pub fn idle_hosts(&self, settings: &Settings, machines: &Machines, shape: &Shape) -> Option<Suitable> {
+    pub fn idle_hosts(
+        &self,
+        settings: &Settings,
+        machines: &Machines,
+        shape: &Shape,
+    ) -> Option<Suitable> {
         let mut known = self.known(machines);
         let suits = |machine: &Machine| {
-            machine.open && machine.offer.as_ref().is_some_and(|offer| shape.taste.suits(settings, offer))
+            machine.open
+                && machine
+                    .offer
+                    .as_ref()
+                    .is_some_and(|offer| shape.taste.suits(settings, offer))
         };
         let suitable = known.suitable.entry(shape.taste.clone());
-        let suitable = suitable.or_insert_with(|| machines.iter().map(|(_, machine)| suits(machine)).collect());
+        let suitable = suitable
+            .or_insert_with(|| machines.iter().map(|(_, machine)| suits(machine)).collect());
         let idle = machines.iter().filter(|(node, _)| suitable[node.0]);
         let rooms = idle.map(|(_, machine)| shape.room(machine.capacity, machine.capacity));
         placement::can_hold(shape, rooms).then(|| Arc::clone(suitable))
     }
 
     /// The same, remembered. The work that it took is added to `cost`.
-    pub fn hosts(&self, settings: &Settings, machines: &Machines, id: ShapeId, cost: &mut usize) -> Option<Suitable> {
+    pub fn hosts(
+        &self,
+        settings: &Settings,
+        machines: &Machines,
+        id: ShapeId,
+        cost: &mut usize,
+    ) -> Option<Suitable> {
         if let Some(Some(hosts)) = self.known(machines).hosts.get(id.0) {
             return hosts.clone();
         }
@@ -190,7 +226,10 @@ impl Shapes {
     fn known(&self, machines: &Machines) -> RefMut<'_, Known> {
         let mut known = self.known.borrow_mut();
         if known.epoch != machines.epoch {
-            *known = Known { epoch: machines.epoch, ..Known::default() };
+            *known = Known {
+                epoch: machines.epoch,
+                ..Known::default()
+            };
         }
         known
     }

@@ -84,7 +84,8 @@ struct Waits {
 
 impl Waits {
     fn add(&mut self, wait: i64) {
-        (self.count, self.sum, self.max) = (self.count + 1, self.sum + wait as f64, self.max.max(wait));
+        (self.count, self.sum, self.max) =
+            (self.count + 1, self.sum + wait as f64, self.max.max(wait));
     }
 
     fn mean(self) -> f64 {
@@ -95,16 +96,21 @@ impl Waits {
 impl Figures {
     /// `starts` is what [`super::play`] gave for `jobs`.
     pub fn of(jobs: &[TraceJob], starts: &[Option<i64>], cpus: u32, weights: &LossWeights) -> Self {
-        let Some((first, last)) = jobs.first().zip(jobs.last()) else { return Self::default() };
-        let (mut all, mut firsts, mut by_size) = (Waits::default(), Waits::default(), [Waits::default(); 17]);
-        let (mut slowdowns, mut work, mut last_end, mut jobs_started) = (0.0, 0.0, last.submitted, 0);
+        let Some((first, last)) = jobs.first().zip(jobs.last()) else {
+            return Self::default();
+        };
+        let (mut all, mut firsts, mut by_size) =
+            (Waits::default(), Waits::default(), [Waits::default(); 17]);
+        let (mut slowdowns, mut work, mut last_end, mut jobs_started) =
+            (0.0, 0.0, last.submitted, 0);
         let (mut seen, mut served) = (HashSet::new(), HashSet::new());
         for (job, start) in jobs.iter().zip(starts) {
             let is_first = seen.insert(job.user);
             let Some(start) = *start else { continue };
             let wait = start - job.submitted;
             all.add(wait);
-            by_size[u64::from(job.width).next_power_of_two().ilog2().div_ceil(2) as usize].add(wait);
+            by_size[u64::from(job.width).next_power_of_two().ilog2().div_ceil(2) as usize]
+                .add(wait);
             if is_first {
                 firsts.add(wait);
             }
@@ -130,7 +136,11 @@ impl Figures {
             max_wait_s: all.max,
             bounded_slowdown: slowdowns / all.count.max(1) as f64,
             utilisation: work / (f64::from(cpus) * (last_end - first.submitted).max(1) as f64),
-            waits_by_size: (0..).zip(by_size).filter(|(_, waits)| waits.count > 0).map(class).collect(),
+            waits_by_size: (0..)
+                .zip(by_size)
+                .filter(|(_, waits)| waits.count > 0)
+                .map(class)
+                .collect(),
             first_job_wait_s: firsts.mean(),
             jobs_started,
             users: seen.len(),
@@ -143,7 +153,11 @@ impl Figures {
 
     fn loss(&self, weights: &LossWeights) -> f64 {
         let missing = |part: usize, whole: usize| 100.0 * (1.0 - part as f64 / whole as f64);
-        let worst_size = self.waits_by_size.iter().map(|class| class.mean_wait_s).fold(0.0, f64::max);
+        let worst_size = self
+            .waits_by_size
+            .iter()
+            .map(|class| class.mean_wait_s)
+            .fold(0.0, f64::max);
         weights.slowdown * self.bounded_slowdown
             + weights.mean_wait * self.mean_wait_s / HOUR
             + weights.max_wait * self.max_wait_s as f64 / HOUR
@@ -161,14 +175,36 @@ mod tests {
 
     #[test]
     fn the_figures_of_three_jobs_are_those_worked_by_hand() {
-        let job = |submitted, ran, width, user| TraceJob { submitted, ran, limit: ran, width, user };
+        let job = |submitted, ran, width, user| TraceJob {
+            submitted,
+            ran,
+            limit: ran,
+            width,
+            user,
+        };
         let jobs = [job(0, 100, 4, 1), job(10, 5, 5, 2), job(20, 50, 1, 1)];
-        let figures = Figures::of(&jobs, &[Some(0), Some(100), Some(20)], 5, &LossWeights::default());
+        let figures = Figures::of(
+            &jobs,
+            &[Some(0), Some(100), Some(20)],
+            5,
+            &LossWeights::default(),
+        );
         assert_eq!((figures.mean_wait_s, figures.max_wait_s), (30.0, 90));
         assert_eq!(figures.bounded_slowdown, (1.0 + 9.5 + 1.0) / 3.0);
         assert_eq!(figures.utilisation, 475.0 / 525.0);
-        assert_eq!((figures.first_job_wait_s, figures.jobs_started, figures.users_served), (45.0, 2, 1));
-        let sizes: Vec<_> = figures.waits_by_size.iter().map(|it| (it.min_cpus, it.max_cpus, it.max_wait_s)).collect();
+        assert_eq!(
+            (
+                figures.first_job_wait_s,
+                figures.jobs_started,
+                figures.users_served
+            ),
+            (45.0, 2, 1)
+        );
+        let sizes: Vec<_> = figures
+            .waits_by_size
+            .iter()
+            .map(|it| (it.min_cpus, it.max_cpus, it.max_wait_s))
+            .collect();
         assert_eq!(sizes, [(1, 1, 0), (2, 4, 0), (5, 16, 90)]);
     }
 }

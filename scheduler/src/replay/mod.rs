@@ -41,14 +41,27 @@ pub fn play(jobs: &[TraceJob], cpus: u32, settings: &Settings) -> Vec<Option<i64
     let at = |second: i64| Time(second * 1000);
     let offer = &pool(cpus);
     let first = jobs.first().map_or(0, |job| job.submitted);
-    policy.handle(at(first), Event::Node { node: NodeId(0), offer, open: true });
+    policy.handle(
+        at(first),
+        Event::Node {
+            node: NodeId(0),
+            offer,
+            open: true,
+        },
+    );
 
     let (mut starts, wishes) = (vec![None; jobs.len()], Wishes::default());
     let mut arrivals = (0..).map(JobId).zip(jobs).peekable();
     let mut ends = BinaryHeap::new();
     loop {
         let next_end = ends.peek().map(|&Reverse((end, _))| end);
-        let Some(now) = arrivals.peek().map(|(_, job)| job.submitted).into_iter().chain(next_end).min() else {
+        let Some(now) = arrivals
+            .peek()
+            .map(|(_, job)| job.submitted)
+            .into_iter()
+            .chain(next_end)
+            .min()
+        else {
             return starts;
         };
         while let Some(&Reverse((end, job))) = ends.peek()

@@ -15,7 +15,10 @@ const WORTHWHILE: f64 = 0.005;
 type Dial = (fn(&mut Weights, f64), &'static [f64]);
 
 const DIALS: [Dial; 7] = [
-    (|it, hours| it.overdue = Duration::from_secs_f64(hours * 3600.0), &[8.0, 16.0, 32.0, 64.0, 128.0]),
+    (
+        |it, hours| it.overdue = Duration::from_secs_f64(hours * 3600.0),
+        &[8.0, 16.0, 32.0, 64.0, 128.0],
+    ),
     (|it, value| it.width = value, &[0.0, 0.3, 0.7, 1.0]),
     (|it, value| it.waiting = value, &[0.0, 0.1, 0.2, 0.5, 1.0]),
     (|it, value| it.run_time = value, &[0.5, 1.0, 2.0]),
@@ -33,11 +36,20 @@ pub struct Tuning {
 }
 
 /// Changes one weight at a time, and keeps each change that helps. Gives nothing for too few jobs to divide.
-pub fn tune(jobs: &[TraceJob], cpus: u32, settings: &Settings, loss: &LossWeights) -> Option<Tuning> {
+pub fn tune(
+    jobs: &[TraceJob],
+    cpus: u32,
+    settings: &Settings,
+    loss: &LossWeights,
+) -> Option<Tuning> {
     let (first_part, rest) = jobs.split_at((jobs.len() as f64 * TRAINING_SHARE) as usize);
     first_part.first().zip(rest.first())?;
     let judge = |jobs: &[TraceJob], weights: Weights| {
-        let settings = Settings { order: Order::Default, weights, ..settings.clone() };
+        let settings = Settings {
+            order: Order::Default,
+            weights,
+            ..settings.clone()
+        };
         Figures::of(jobs, &play(jobs, cpus, &settings), cpus, loss)
     };
     let before = judge(first_part, settings.weights);
@@ -48,14 +60,28 @@ pub fn tune(jobs: &[TraceJob], cpus: u32, settings: &Settings, loss: &LossWeight
             set(&mut weights, value);
             weights
         };
-        let fresh: Vec<_> = values.iter().map(with).filter(|weights| !tried.contains(weights)).collect();
+        let fresh: Vec<_> = values
+            .iter()
+            .map(with)
+            .filter(|weights| !tried.contains(weights))
+            .collect();
         let results: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = fresh.iter().map(|&weights| scope.spawn(move || (weights, judge(first_part, weights)))).collect();
-            threads.into_iter().map(|thread| thread.join().expect("a replay does not panic")).collect()
+            let threads: Vec<_> = fresh
+                .iter()
+                .map(|&weights| scope.spawn(move || (weights, judge(first_part, weights))))
+                .collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().expect("a replay does not panic"))
+                .collect()
         });
         let enough = best.1.loss * (1.0 - WORTHWHILE);
-        let better = results.into_iter().filter(|(_, figures)| figures.loss < enough);
-        best = better.min_by(|a, b| a.1.loss.total_cmp(&b.1.loss)).unwrap_or(best);
+        let better = results
+            .into_iter()
+            .filter(|(_, figures)| figures.loss < enough);
+        best = better
+            .min_by(|a, b| a.1.loss.total_cmp(&b.1.loss))
+            .unwrap_or(best);
         tried.extend(fresh);
     }
     Some(Tuning {

@@ -133,14 +133,16 @@ impl Store {
     pub async fn bookings(&self, now: Time) -> Result<Vec<Booking>> {
         let sql = "SELECT booking FROM bookings WHERE ends_at > ? ORDER BY ends_at";
         let read = |row: &Row| Ok(row.get::<_, Json<_>>(0)?.0);
-        self.transact(move |db| db.prepare(sql)?.query_map([now.0], read)?.collect()).await
+        self.transact(move |db| db.prepare(sql)?.query_map([now.0], read)?.collect())
+            .await
     }
 
     pub async fn save_booking(&self, booking: Booking) -> Result<()> {
         self.transact(move |db| {
             db.execute("DELETE FROM bookings WHERE ends_at < ?", [Time::now().0])?;
             let values = params![booking.name, Json(&booking), booking.end.0];
-            db.execute("REPLACE INTO bookings VALUES (?, ?, ?)", values).map(drop)
+            db.execute("REPLACE INTO bookings VALUES (?, ?, ?)", values)
+                .map(drop)
         })
         .await
     }
@@ -148,7 +150,8 @@ impl Store {
     /// Says whether there was one.
     pub async fn delete_booking(&self, name: String) -> Result<bool> {
         let sql = "DELETE FROM bookings WHERE name = ?";
-        self.transact(move |db| Ok(db.execute(sql, [name])? > 0)).await
+        self.transact(move |db| Ok(db.execute(sql, [name])? > 0))
+            .await
     }
 
     pub async fn delete_node(&self, node: String) -> Result<()> {

@@ -28,13 +28,21 @@ impl Store {
                 return Ok(Added::Before(id));
             }
             let record = JobRecord::new(JobId(0), owner, Arc::new(spec));
-            Ok(Added::New(Box::new(insert(db, record, &nonce.to_string())?)))
+            Ok(Added::New(Box::new(insert(
+                db,
+                record,
+                &nonce.to_string(),
+            )?)))
         })
         .await
     }
 
     /// Makes jobs of an array's next tasks, and gives its record as it then is, and theirs.
-    pub async fn add_tasks(&self, mut array: JobRecord, indices: Vec<u32>) -> Result<(JobRecord, Vec<JobRecord>)> {
+    pub async fn add_tasks(
+        &self,
+        mut array: JobRecord,
+        indices: Vec<u32>,
+    ) -> Result<(JobRecord, Vec<JobRecord>)> {
         self.transact(move |db| {
             array.state.tasks_issued += indices.len() as u32;
             save(db, &array)?;
@@ -47,7 +55,10 @@ impl Store {
                 };
                 insert(db, task, &task_nonce(array.id, index))
             };
-            let tasks = indices.into_iter().map(add).collect::<rusqlite::Result<_>>()?;
+            let tasks = indices
+                .into_iter()
+                .map(add)
+                .collect::<rusqlite::Result<_>>()?;
             Ok((array, tasks))
         })
         .await
@@ -55,12 +66,17 @@ impl Store {
 
     pub async fn task(&self, array: &JobRecord, index: u32) -> Result<Option<JobRecord>> {
         let key = [array.owner.clone(), task_nonce(array.id, index)];
-        self.transact(move |db| Ok(select(db, "WHERE owner = ? AND nonce = ?", key)?.pop())).await
+        self.transact(move |db| Ok(select(db, "WHERE owner = ? AND nonce = ?", key)?.pop()))
+            .await
     }
 
     pub async fn save_tweaks(&self, job: JobId, tweaks: Tweaks) -> Result<()> {
         let sql = "UPDATE jobs SET tweaks = ? WHERE id = ? AND ended_at IS NULL";
-        self.transact(move |db| db.execute(sql, params![Json(tweaks), job.0.cast_signed()]).map(drop)).await
+        self.transact(move |db| {
+            db.execute(sql, params![Json(tweaks), job.0.cast_signed()])
+                .map(drop)
+        })
+        .await
     }
 
     pub async fn job_by_nonce(&self, owner: String, nonce: u128) -> Result<Option<JobId>> {
@@ -116,7 +132,11 @@ impl Store {
 
     /// Goes through the jobs that pass `filter`, oldest first, a few at a time.
     pub fn pages(&self, filter: Filter) -> Pages<'_> {
-        Pages { store: self, filter, after: JobId(0) }
+        Pages {
+            store: self,
+            filter,
+            after: JobId(0),
+        }
     }
 }
 
@@ -131,9 +151,13 @@ impl Pages<'_> {
     pub async fn last(mut self, count: u32) -> Result<Self> {
         let filter = self.filter.clone();
         let find = move |db: &Connection| {
-            let sql = format!("SELECT id FROM jobs WHERE {} ORDER BY id DESC LIMIT 1 OFFSET ?5", filter.sql());
+            let sql = format!(
+                "SELECT id FROM jobs WHERE {} ORDER BY id DESC LIMIT 1 OFFSET ?5",
+                filter.sql()
+            );
             let (owner, since, before, array) = filter.values();
-            db.query_row(&sql, params![owner, since, before, array, count], read_id).optional()
+            db.query_row(&sql, params![owner, since, before, array, count], read_id)
+                .optional()
         };
         self.after = self.store.transact(find).await?.unwrap_or(self.after);
         Ok(self)
@@ -144,7 +168,11 @@ impl Pages<'_> {
         let read = move |db: &Connection| {
             let clause = format!("WHERE {} AND id > ?5 ORDER BY id LIMIT ?6", filter.sql());
             let (owner, since, before, array) = filter.values();
-            select(db, &clause, params![owner, since, before, array, after, PAGE])
+            select(
+                db,
+                &clause,
+                params![owner, since, before, array, after, PAGE],
+            )
         };
         let page = self.store.transact(read).await?;
         self.after = page.last().map_or(self.after, |last| last.id);
@@ -165,7 +193,11 @@ pub(crate) struct Filter {
 impl Filter {
     fn sql(&self) -> String {
         // Spelt apart, so that the index of tasks is used.
-        let array = if self.array.is_some() { "array = ?4" } else { "?4 IS NULL" };
+        let array = if self.array.is_some() {
+            "array = ?4"
+        } else {
+            "?4 IS NULL"
+        };
         format!(
             "{array} AND (?1 IS NULL OR owner = ?1) AND (?2 IS NULL OR ended_at >= ?2) \
              AND (?3 IS NULL OR ended_at < ?3)"
@@ -174,7 +206,12 @@ impl Filter {
 
     fn values(&self) -> (Option<&str>, Option<i64>, Option<i64>, Option<i64>) {
         let [since, before] = [self.ended_since, self.ended_before].map(|time| Some(time?.0));
-        (self.owner.as_deref(), since, before, self.array.map(|array| array.0.cast_signed()))
+        (
+            self.owner.as_deref(),
+            since,
+            before,
+            self.array.map(|array| array.0.cast_signed()),
+        )
     }
 }
 
@@ -200,7 +237,10 @@ fn insert(db: &Connection, record: JobRecord, nonce: &str) -> rusqlite::Result<J
             Json(record.tweaks),
             Json(&record.state),
         ])?;
-    Ok(JobRecord { id: JobId(id.cast_unsigned()), ..record })
+    Ok(JobRecord {
+        id: JobId(id.cast_unsigned()),
+        ..record
+    })
 }
 
 fn by_nonce(db: &Connection, owner: &str, nonce: u128) -> rusqlite::Result<Option<JobId>> {
@@ -227,14 +267,17 @@ fn select(db: &Connection, clause: &str, values: impl Params) -> rusqlite::Resul
             id: read_id(row)?,
             owner: row.get("owner")?,
             spec: Arc::new(row.get::<_, Json<_>>("own_spec")?.0),
-            task: (row.get::<_, Option<i64>>("array")?).map(|array| JobId(array.cast_unsigned())).zip(row.get("task")?),
+            task: (row.get::<_, Option<i64>>("array")?)
+                .map(|array| JobId(array.cast_unsigned()))
+                .zip(row.get("task")?),
             tweaks: row.get::<_, Json<_>>("tweaks")?.0,
             submitted_at: Time(row.get("submitted_at")?),
             state: row.get::<_, Json<_>>("state")?.0,
         })
     };
     let spec = "coalesce(spec, (SELECT spec FROM jobs AS parent WHERE parent.id = jobs.array))";
-    let mut query = db.prepare_cached(&format!("SELECT *, {spec} AS own_spec FROM jobs {clause}"))?;
+    let mut query =
+        db.prepare_cached(&format!("SELECT *, {spec} AS own_spec FROM jobs {clause}"))?;
     query.query_map(values, read)?.collect()
 }
 

@@ -89,14 +89,20 @@ impl JobRecord {
             spec,
             submitted_at: Time::now(),
             task: None,
-            tweaks: Tweaks { held, ..Tweaks::default() },
+            tweaks: Tweaks {
+                held,
+                ..Tweaks::default()
+            },
             state: State::default(),
         }
     }
 
     pub fn resources(&self) -> Resources {
         let walltime = self.tweaks.limit.unwrap_or(self.spec.resources.walltime);
-        Resources { walltime, ..self.spec.resources }
+        Resources {
+            walltime,
+            ..self.spec.resources
+        }
     }
 
     pub fn request(&self) -> Request<'_> {
@@ -111,13 +117,21 @@ impl JobRecord {
     }
 
     pub fn preemptions(&self) -> usize {
-        let ends = self.state.earlier.iter().filter_map(|run| run.steps.last()?.end.as_ref());
+        let ends = self
+            .state
+            .earlier
+            .iter()
+            .filter_map(|run| run.steps.last()?.end.as_ref());
         ends.filter(|end| end.ending.is_preemption()).count()
     }
 
     /// If it is an array itself, and not one of the tasks.
     pub fn array(&self) -> Option<&Array> {
-        self.spec.wishes.array.as_ref().filter(|_| self.task.is_none())
+        self.spec
+            .wishes
+            .array
+            .as_ref()
+            .filter(|_| self.task.is_none())
     }
 
     /// The jobs that must end before it can start.
@@ -136,7 +150,10 @@ impl JobRecord {
             partition: partition.into(),
             account: account.into(),
             resources: self.resources(),
-            array: self.array().map(|tasks| ArrayInfo { tasks: tasks.clone(), issued: state.tasks_issued }),
+            array: self.array().map(|tasks| ArrayInfo {
+                tasks: tasks.clone(),
+                issued: state.tasks_issued,
+            }),
             task: self.task,
             submitted_at: self.submitted_at,
             progress: state.progress.clone(),

@@ -109,7 +109,10 @@ pub enum AdminRequest {
     /// Forgets a node that runs nothing, and revokes its key.
     RemoveNode(String),
     /// Raises a job's time limit to this, counted from its start, whatever its partition allows.
-    Extend { job: JobId, limit: Walltime },
+    Extend {
+        job: JobId,
+        limit: Walltime,
+    },
     /// Replaces any booking of the same name. Jobs that already run are not stopped.
     Book(Booking),
     Unbook(String),

@@ -13,16 +13,29 @@ impl Queue {
     /// Lets the policy learn from a job that ended before this controller started.
     pub fn recall(&mut self, record: &JobRecord) {
         let progress = &record.state.progress;
-        if let Some((run, end)) = progress.run().zip(progress.end()).filter(|(run, _)| !run.nodes.is_empty()) {
+        if let Some((run, end)) = progress
+            .run()
+            .zip(progress.end())
+            .filter(|(run, _)| !run.nodes.is_empty())
+        {
             let (ran, ended_at) = (end.at.since(run.started_at), end.at);
-            self.tell_policy(Event::Past { request: record.request(), ran, ended_at });
+            self.tell_policy(Event::Past {
+                request: record.request(),
+                ran,
+                ended_at,
+            });
         }
     }
 
     /// Takes in a job that is new, or that the last controller left. It is gated until it is released.
     pub fn add(&mut self, record: JobRecord) {
-        self.tasks.extend(record.task.map(|(array, _)| (array, record.id)));
-        let runs = record.state.earlier.iter().chain(record.state.progress.run());
+        self.tasks
+            .extend(record.task.map(|(array, _)| (array, record.id)));
+        let runs = record
+            .state
+            .earlier
+            .iter()
+            .chain(record.state.progress.run());
         let job = Job {
             attempts: runs.map(|run| run.attempt.0).max().unwrap_or(0),
             record,
@@ -34,7 +47,9 @@ impl Queue {
     }
 
     fn gated(&mut self, id: JobId) -> Option<&mut Job> {
-        self.jobs.get_mut(&id).filter(|job| matches!(job.stage, Stage::Gated(_)))
+        self.jobs
+            .get_mut(&id)
+            .filter(|job| matches!(job.stage, Stage::Gated(_)))
     }
 
     /// With no `reason` left to wait for, a gated job goes to the policy.
@@ -48,12 +63,20 @@ impl Queue {
 
     /// Gives the job to the policy as it now is, or takes it away if it is held.
     fn offer(&mut self, id: JobId) {
-        let Some(job) = self.jobs.get_mut(&id) else { return };
+        let Some(job) = self.jobs.get_mut(&id) else {
+            return;
+        };
         let record = job.record.clone();
         let event;
         (job.stage, event) = match record.tweaks.held {
             Some(_) => (Stage::Held, Event::Ended { job: id }),
-            None => (Stage::Waiting, Event::Queued { job: id, request: record.request() }),
+            None => (
+                Stage::Waiting,
+                Event::Queued {
+                    job: id,
+                    request: record.request(),
+                },
+            ),
         };
         self.tell_policy(event);
     }
@@ -73,12 +96,15 @@ impl Queue {
     }
 
     pub fn can_hold(&self, id: JobId) -> bool {
-        (self.jobs.get(&id)).is_some_and(|job| !matches!(job.stage, Stage::Launched { .. } | Stage::Ending))
+        (self.jobs.get(&id))
+            .is_some_and(|job| !matches!(job.stage, Stage::Launched { .. } | Stage::Ending))
     }
 
     /// Says whether the job is still there.
     pub fn on_tweaked(&mut self, id: JobId, new: Tweaks) -> bool {
-        let Some(job) = self.jobs.get_mut(&id) else { return false };
+        let Some(job) = self.jobs.get_mut(&id) else {
+            return false;
+        };
         job.record.tweaks = new;
         match &job.stage {
             Stage::Held | Stage::Waiting => self.offer(id),
@@ -101,9 +127,14 @@ impl Queue {
     /// Puts back a job whose attempt is over, as gated, unless it was asked to end meanwhile.
     pub fn on_requeued(&mut self, record: JobRecord) -> Result<(), Ending> {
         let id = record.id;
-        let Some(job) = self.jobs.get_mut(&id) else { return Ok(()) };
+        let Some(job) = self.jobs.get_mut(&id) else {
+            return Ok(());
+        };
         if let Stage::Launched { stop, .. } = &job.stage
-            && let Some(ending) = stop.borrow().clone().filter(|ending| !ending.is_preemption())
+            && let Some(ending) = stop
+                .borrow()
+                .clone()
+                .filter(|ending| !ending.is_preemption())
         {
             return Err(ending);
         }
@@ -142,7 +173,9 @@ impl Queue {
         self.tell_policy(Event::Ended { job: id });
         self.wake_array(id);
         if let Some(mut job) = self.jobs.remove(&id) {
-            record.task.inspect(|&(array, _)| _ = self.tasks.remove(&(array, id)));
+            record
+                .task
+                .inspect(|&(array, _)| _ = self.tasks.remove(&(array, id)));
             job.record.state = record.state;
             job.news.send_replace(Some(job.record.info(&self.policy)));
         }

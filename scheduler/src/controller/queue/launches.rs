@@ -41,21 +41,43 @@ impl Queue {
     /// Takes up a job that was running when the last controller stopped.
     pub fn resume(&mut self, id: JobId) -> Option<Launch> {
         let record = self.record(id)?.clone();
-        let (key, run, gang) = (record.key()?, record.state.progress.run()?, record.state.gang.as_ref()?);
+        let (key, run, gang) = (
+            record.key()?,
+            record.state.progress.run()?,
+            record.state.gang.as_ref()?,
+        );
         let seats = || run.nodes.iter().zip(gang.ranks.iter().copied());
-        let known = seats().filter_map(|(name, ranks)| Some((self.roster.find(name)?.0, ranks))).collect();
-        self.tell_policy(Event::Resumed { job: id, request: record.request(), seats: known, since: run.started_at });
-        self.launch(key, seats().map(|(name, ranks)| (self.roster.line(name), ranks)).collect())
+        let known = seats()
+            .filter_map(|(name, ranks)| Some((self.roster.find(name)?.0, ranks)))
+            .collect();
+        self.tell_policy(Event::Resumed {
+            job: id,
+            request: record.request(),
+            seats: known,
+            since: run.started_at,
+        });
+        self.launch(
+            key,
+            seats()
+                .map(|(name, ranks)| (self.roster.line(name), ranks))
+                .collect(),
+        )
     }
 
     pub fn poll_launch(&mut self) -> Option<Launch> {
         loop {
             match self.open.then(|| self.policy.poll(Time::now()))?? {
-                Decision::Preempt { victim, by } => _ = self.on_stop(victim, &Ending::Preempted { by }),
+                Decision::Preempt { victim, by } => {
+                    _ = self.on_stop(victim, &Ending::Preempted { by })
+                }
                 Decision::Start { job: id, seats } => {
                     let job = self.jobs.get_mut(&id)?;
                     job.attempts += 1;
-                    let key = StepKey { job: id, attempt: Attempt(job.attempts), step: StepId(0) };
+                    let key = StepKey {
+                        job: id,
+                        attempt: Attempt(job.attempts),
+                        step: StepId(0),
+                    };
                     let seat = |(node, ranks)| Some((self.roster.get(node)?.line(), ranks));
                     return self.launch(key, seats.into_iter().map(seat).collect::<Option<_>>()?);
                 }
@@ -66,18 +88,28 @@ impl Queue {
     fn launch(&mut self, key: StepKey, seats: Vec<(Line, u32)>) -> Option<Launch> {
         self.wake_array(key.job);
         let job = self.jobs.get_mut(&key.job)?;
-        let (stop, tweaks) = (watch::Sender::new(None), watch::Sender::new(job.record.tweaks));
+        let (stop, tweaks) = (
+            watch::Sender::new(None),
+            watch::Sender::new(job.record.tweaks),
+        );
         let launch = Launch {
             key,
             record: job.record.clone(),
             seats,
-            needs: Arc::new(Needs { owner: job.record.owner.clone(), blobs: OnceLock::new() }),
+            needs: Arc::new(Needs {
+                owner: job.record.owner.clone(),
+                blobs: OnceLock::new(),
+            }),
             stop: stop.subscribe(),
             tweaks: tweaks.subscribe(),
         };
         job.stage = Stage::Launched {
             key,
-            nodes: launch.seats.iter().map(|(line, _)| line.name.clone()).collect(),
+            nodes: launch
+                .seats
+                .iter()
+                .map(|(line, _)| line.name.clone())
+                .collect(),
             needs: Arc::clone(&launch.needs),
             stop,
             tweaks,
@@ -88,9 +120,9 @@ impl Queue {
     /// What `node` may fetch for this share, if the share still counts.
     pub fn needs_of(&self, share: StepKey, node: &str) -> Option<Arc<Needs>> {
         match &self.jobs.get(&share.job)?.stage {
-            Stage::Launched { key, nodes, needs, .. } if *key == share && nodes.iter().any(|it| it == node) => {
-                Some(Arc::clone(needs))
-            }
+            Stage::Launched {
+                key, nodes, needs, ..
+            } if *key == share && nodes.iter().any(|it| it == node) => Some(Arc::clone(needs)),
             _ => None,
         }
     }

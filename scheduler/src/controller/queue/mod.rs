@@ -54,7 +54,10 @@ enum Stage {
         tweaks: watch::Sender<Tweaks>,
     },
     /// An array that is issuing its tasks. `wake` changes whenever one of them moves on.
-    Issuing { stop: Option<Ending>, wake: watch::Sender<()> },
+    Issuing {
+        stop: Option<Ending>,
+        wake: watch::Sender<()>,
+    },
     /// Its end is on the way to the disk.
     Ending,
 }
@@ -122,7 +125,8 @@ impl Queue {
 
     /// Whether the job has nodes, and they are getting ready.
     pub fn is_starting(&self, id: JobId) -> bool {
-        let starting = |job: &Job| matches!(job.stage, Stage::Launched { .. }) && job.record.key().is_none();
+        let starting =
+            |job: &Job| matches!(job.stage, Stage::Launched { .. }) && job.record.key().is_none();
         self.jobs.get(&id).is_some_and(starting)
     }
 
@@ -130,8 +134,12 @@ impl Queue {
         self.jobs.values().map(|job| {
             let standing = match (&job.stage, job.record.tweaks.held) {
                 (Stage::Ending, _) => Standing::Kept("Ending: it will not start".into()),
-                (_, Some(Hold::User)) => Standing::Kept("JobHeldUser: `gangway release` lets it go".into()),
-                (_, Some(Hold::Admin)) => Standing::Kept("JobHeldAdmin: an admin must release it".into()),
+                (_, Some(Hold::User)) => {
+                    Standing::Kept("JobHeldUser: `gangway release` lets it go".into())
+                }
+                (_, Some(Hold::Admin)) => {
+                    Standing::Kept("JobHeldAdmin: an admin must release it".into())
+                }
                 (Stage::Gated(reason), _) => Standing::Kept(reason.clone()),
                 _ => Standing::Waiting,
             };
@@ -141,8 +149,16 @@ impl Queue {
 
     pub fn array_view(&self, id: JobId) -> Option<ArrayView> {
         let array = self.jobs.get(&id)?;
-        let live: Vec<_> = self.tasks.range((id, JobId(0))..=(id, JobId(u64::MAX))).map(|&(_, task)| task).collect();
-        let waits = |task: &&JobId| self.jobs.get(task).is_some_and(|task| !matches!(task.stage, Stage::Launched { .. }));
+        let live: Vec<_> = self
+            .tasks
+            .range((id, JobId(0))..=(id, JobId(u64::MAX)))
+            .map(|&(_, task)| task)
+            .collect();
+        let waits = |task: &&JobId| {
+            self.jobs
+                .get(task)
+                .is_some_and(|task| !matches!(task.stage, Stage::Launched { .. }))
+        };
         Some(ArrayView {
             waiting: live.iter().filter(waits).count() as u32,
             live,
@@ -156,8 +172,15 @@ impl Queue {
 
     /// Wakes the array that `id` is, or is a task of.
     fn wake_array(&self, id: JobId) {
-        let array = self.record(id).and_then(|record| record.task).map_or(id, |(array, _)| array);
-        if let Some(Job { stage: Stage::Issuing { wake, .. }, .. }) = self.jobs.get(&array) {
+        let array = self
+            .record(id)
+            .and_then(|record| record.task)
+            .map_or(id, |(array, _)| array);
+        if let Some(Job {
+            stage: Stage::Issuing { wake, .. },
+            ..
+        }) = self.jobs.get(&array)
+        {
             wake.send_replace(());
         }
     }

@@ -12,10 +12,16 @@ use crate::policy::{Event, NodeId};
 impl Queue {
     /// Says whether there is such a node.
     pub fn change_node(&mut self, name: &str, change: impl FnOnce(&mut Node)) -> bool {
-        let Some((id, node)) = self.roster.find(name) else { return false };
+        let Some((id, node)) = self.roster.find(name) else {
+            return false;
+        };
         change(node);
         let (offer, open) = (node.offer.clone(), node.is_up() && node.drained.is_none());
-        self.tell_policy(Event::Node { node: id, offer: &offer, open });
+        self.tell_policy(Event::Node {
+            node: id,
+            offer: &offer,
+            open,
+        });
         true
     }
 
