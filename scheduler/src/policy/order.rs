@@ -16,6 +16,10 @@ use super::ledger::{Ledger, Payer, Shares};
 use super::{Job, Order, Settings, Weights};
 
 const HOUR_MS: f64 = 3_600_000.0;
+/// A user floods the queue who has more jobs waiting than this, and more than one CPU in this many.
+const FLOOD: usize = 30;
+/// How many times longer the jobs of a flood wait before they are overdue.
+const FLOOD_PATIENCE: u32 = 3;
 /// Scores are kept as whole numbers of this fraction.
 const GRAIN: f64 = 1e6;
 
@@ -150,16 +154,14 @@ impl Waiting {
                 continue;
             };
             let user = ledger.user(payer);
-            // One who floods the queue does not get all the cluster for having waited.
-            let has_plenty = 2 * user.cpus > cpus
-                || ledger
-                    .path(payer)
-                    .iter()
-                    .any(|&it| shares.contested[it] && ledger.cpus_of(it) as f64 > shares.owed[it]);
-            let overdue_before = if has_plenty {
-                Time(i64::MIN)
-            } else {
-                now.before(weights.overdue)
+            // Having waited must not win all the cluster for a flood of jobs, or a queue past its share.
+            let floods = lane.by_age.len() > FLOOD && FLOOD as i64 * user.cpus > cpus;
+            let is_past_share =
+                |&it: &usize| shares.contested[it] && ledger.cpus_of(it) as f64 > shares.owed[it];
+            let (has_plenty, overdue_before) = match ledger.path(payer).iter().any(is_past_share) {
+                true => (true, Time(i64::MIN)),
+                false if floods => (true, now.before(FLOOD_PATIENCE * weights.overdue)),
+                false => (false, now.before(weights.overdue)),
             };
             // Nor does their backlog gain on others by its age.
             let oldest = lane
