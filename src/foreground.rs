@@ -106,7 +106,7 @@ impl Ended {
     /// Says why the job ended, unless it ended well, and gives the code to exit with.
     pub fn report(&self) -> u8 {
         let Some(error) = &self.unwritable else {
-            return views::report_end(&self.job);
+            return views::report_end(&self.job, &[]);
         };
         if error.kind() != io::ErrorKind::BrokenPipe {
             terminal::say(format_args!(

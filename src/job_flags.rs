@@ -5,10 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use gangway_client::{Blobs, Module};
+use gangway_wire::native::Gpus;
 use gangway_wire::spec::{JobSpec, Mode, Program, Resources, StepSpec};
 
 use crate::directories::DirectoryFlags;
 use crate::resource_flags::ResourceFlags;
+use crate::terminal;
 use crate::transfer::{Draft, FileFlags};
 
 pub const AFTER_HELP: &str = "\
@@ -54,10 +56,11 @@ impl JobArgs {
                 .to_string_lossy()
                 .into_owned()
         };
-        let spec = JobSpec {
+        let mut spec = JobSpec {
             name: self.flags.job_name.clone().unwrap_or_else(file_name),
             mode,
             resources: self.flags.resources(venue),
+            wishes: self.flags.wishes(venue)?,
             files: self.directories.files(venue)?,
             step: StepSpec {
                 program: Program::Module(module.hash()),
@@ -65,6 +68,19 @@ impl JobArgs {
                 args: self.command,
             },
         };
+        match (self.flags.wishes.gpus_per_node(), venue) {
+            (None, _) => {}
+            (Some(count), Venue::Cluster) => {
+                terminal::say(
+                    "a module cannot use GPUs, so --gres only keeps them from other jobs",
+                );
+                spec.resources.gpus = Gpus::PerNode(count);
+            }
+            (Some(_), Venue::Embedded) => {
+                terminal::say("ignoring --gres: a module cannot use GPUs");
+                spec.wishes.gpu_type = None;
+            }
+        }
         spec.resources.validate()?;
         let Resources { ranks, nodes, .. } = spec.resources;
         let limit =
@@ -77,7 +93,8 @@ impl JobArgs {
         );
         let mut blobs = Blobs::default();
         blobs.add_module(module);
-        self.files.draft(spec, blobs, venue)
+        let dependencies = self.flags.wishes.dependency.unwrap_or_default();
+        self.files.draft(spec, dependencies, blobs, venue)
     }
 
     fn variables(&self) -> anyhow::Result<Vec<(String, String)>> {

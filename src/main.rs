@@ -3,7 +3,8 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `commands` | one file for each command |
-//! | `job_flags`, `resource_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `job_flags`, `resource_flags`, `wish_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `job_name` | a job or an array's task, as a user names it |
 //! | `hpl_job` | sizes a run of HPL, and delivers its report |
 //! | `foreground` | follows a job to its end |
 //! | `transfer` | a job's files, on their way to a cluster and back |
@@ -27,6 +28,7 @@ mod embedded;
 mod foreground;
 mod hpl_job;
 mod job_flags;
+mod job_name;
 mod keys;
 mod link_problems;
 mod local_cluster;
@@ -41,6 +43,7 @@ mod terminal;
 mod transfer;
 mod values;
 mod views;
+mod wish_flags;
 
 use std::path::Path;
 use std::process::ExitCode;

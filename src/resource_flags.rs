@@ -5,9 +5,12 @@ use std::time::Duration;
 use gangway_wire::native::Gpus;
 use gangway_wire::spec::{Memory, Resources};
 use gangway_wire::units::{Size, Walltime};
+use gangway_wire::wishes::Wishes;
 
 use crate::job_flags::Venue;
+use crate::wish_flags::WishFlags;
 
+/// Stands in until the controller gives the job its partition's default.
 const CLUSTER_WALLTIME: Walltime = Walltime::Limited(Duration::from_secs(3600));
 
 #[derive(clap::Args, Default)]
@@ -26,7 +29,7 @@ pub struct ResourceFlags {
     #[arg(short, long, value_name = "N", value_parser = count)]
     pub cpus_per_task: Option<u32>,
     /// The time limit: minutes, M:S, H:M:S, D-H[:M[:S]], 90s, 2h or UNLIMITED
-    /// [default: 1:00:00 on a cluster, else UNLIMITED]
+    /// [default: the partition's on a cluster, else UNLIMITED]
     #[arg(short, long, allow_negative_numbers = true)]
     pub time: Option<Walltime>,
     /// The memory to reserve on each node, shared equally by its ranks, as 512M or 4G
@@ -39,6 +42,8 @@ pub struct ResourceFlags {
     /// The job's name [default: the program's]
     #[arg(short = 'J', long, value_name = "NAME")]
     pub job_name: Option<String>,
+    #[command(flatten)]
+    pub wishes: WishFlags,
 }
 
 fn count(text: &str) -> Result<u32, &'static str> {
@@ -52,6 +57,10 @@ fn count(text: &str) -> Result<u32, &'static str> {
 }
 
 impl ResourceFlags {
+    pub fn wishes(&self, venue: Venue) -> anyhow::Result<Wishes> {
+        self.wishes.wishes(venue, self.time.is_some())
+    }
+
     pub fn resources(&self, venue: Venue) -> Resources {
         let filled = self
             .nodes

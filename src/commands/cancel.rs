@@ -2,33 +2,27 @@
 
 use std::process::ExitCode;
 
-use gangway_client::ClientError;
-use gangway_wire::job::{JobId, JobState, exit};
+use gangway_wire::job::JobState;
 
+use crate::job_name::{self, JobName, Order};
 use crate::{cluster, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The jobs' ids
+    /// The ids of jobs or arrays, or tasks as ARRAY_INDEX
     #[arg(required = true, value_name = "JOB")]
-    jobs: Vec<JobId>,
+    jobs: Vec<JobName>,
 }
 
-pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = cluster::connect().await?;
-    let mut code = ExitCode::SUCCESS;
-    // Youngest first, or ending one job would start the next that is to be cancelled.
-    args.jobs.sort_unstable();
-    for &id in args.jobs.iter().rev() {
-        match client.cancel(id).await.map(|job| job.progress.state()) {
-            Ok(JobState::Cancelled) => {}
-            Ok(state) => terminal::say(format_args!("job {id} had already ended as {state}")),
-            Err(ClientError::Refused(reason)) => {
-                terminal::say(reason);
-                code = exit::REFUSED.into();
-            }
-            Err(error) => return Err(error.into()),
+    let cancel = async |id| {
+        let job = client.cancel(id).await?;
+        let (name, state) = (JobName::of(&job), job.progress.state());
+        if state != JobState::Cancelled {
+            terminal::say(format_args!("job {name} had already ended as {state}"));
         }
-    }
-    Ok(code)
+        Ok(())
+    };
+    job_name::for_each(&client, &args.jobs, Order::YoungestFirst, cancel).await
 }

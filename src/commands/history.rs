@@ -24,6 +24,9 @@ pub struct Args {
     /// Print a JSON array
     #[arg(long)]
     json: bool,
+    /// Print a trace in the Standard Workload Format, for `gangway replay`
+    #[arg(long, conflicts_with = "json")]
+    swf: bool,
 }
 
 fn span(text: &str) -> Result<Duration, &'static str> {
@@ -42,6 +45,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (jobs, expiring) = tokio::try_join!(history, client.expiring())?;
     if args.json {
         terminal::print_json(&jobs.iter().map(views::json::job).collect())?;
+    } else if args.swf {
+        terminal::print(&views::swf(&jobs, &client.nodes().await?))?;
     } else {
         terminal::print(&views::history(&jobs))?;
     }

@@ -38,6 +38,7 @@ job or a device failed; 2 for a refusal.";
         "The memory to reserve on each node, as 512M or 4G [default: what N needs, else 85%]"
     )),
     mut_arg("mem_per_cpu", |flag| flag.help("The memory to reserve for each CPU")),
+    mut_arg("gres", |flag| flag.help("The GPUs to use on each node, by default with one rank for each")),
     mut_arg("job_name", |flag| flag.help("The job's name [default: hpl]")),
 )]
 pub struct Args {
@@ -48,10 +49,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = blas_name)]
     blas: Option<BlasName>,
     /// Give each rank a GPU of its own
-    #[arg(long, conflicts_with = "device")]
+    #[arg(long, conflicts_with_all = ["device", "gres"])]
     gpu: bool,
     /// Deal these devices to each node's ranks, as cuda:0,cuda:1 or opencl:0
-    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = hpl_job::device_id)]
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = hpl_job::device_id, conflicts_with = "gres")]
     device: Vec<DeviceId>,
     /// Report one JSON object on stdout, instead of HPL's text
     #[arg(long)]
@@ -103,7 +104,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let devices = match job.gpus {
         Gpus::None => Vec::new(),
-        Gpus::PerRank | Gpus::Named(_) => discovery::discover().await?,
+        Gpus::PerRank | Gpus::PerNode(_) | Gpus::Named(_) => discovery::discover().await?,
     };
     job.run_here(devices).await
 }
@@ -130,10 +131,9 @@ impl Args {
                 blas: self.blas,
                 json: self.json,
             },
-            flags: self.flags,
             gpus: match self.device.as_slice() {
                 _ if self.gpu => Gpus::PerRank,
-                [] => Gpus::None,
+                [] => (self.flags.wishes.gpus_per_node()).map_or(Gpus::None, Gpus::PerNode),
                 named => Gpus::Named(named.iter().copied().collect()),
             },
             destination: if self.json {
@@ -141,6 +141,7 @@ impl Args {
             } else {
                 destination
             },
+            flags: self.flags,
         })
     }
 }

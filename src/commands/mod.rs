@@ -1,12 +1,15 @@
 //! The commands, one to a file.
 
 mod backup;
+mod book;
 mod cancel;
 mod cc;
 mod check_gpu;
 mod controller;
+mod extend;
 mod fetch;
 mod history;
+mod hold;
 mod hpl;
 mod invite;
 mod login;
@@ -16,11 +19,13 @@ mod netcheck;
 mod node;
 mod nodes;
 mod queue;
+mod replay;
 mod revoke;
 mod run;
 mod status;
 mod submit;
 mod toolchain;
+mod unbook;
 mod up;
 mod wait;
 
@@ -53,12 +58,24 @@ pub enum Command {
     Wait(wait::Args),
     /// End jobs, whether they wait or run
     Cancel(cancel::Args),
+    /// Keep waiting jobs from starting
+    Hold(hold::Args),
+    /// Let held jobs start
+    Release(hold::Args),
     /// Bring back the files that a job wrote
     Fetch(fetch::Args),
     /// Join a cluster as a user, with a token
     Login(login::Args),
     /// List the cluster's nodes, or drain, resume or remove one
     Nodes(nodes::Args),
+    /// Give a job more time
+    Extend(extend::Args),
+    /// Keep nodes free for a time, as for maintenance, or list the bookings
+    Book(book::Args),
+    /// Remove a booking
+    Unbook(unbook::Args),
+    /// Run the scheduler over a trace, to compare policies or tune one
+    Replay(replay::Args),
     /// Run a controller and nodes on this machine, in the foreground
     Up(up::Args),
     /// Run a cluster's controller, in the foreground
@@ -93,6 +110,12 @@ impl Command {
             Self::Logs(args) => block_on(logs::run(args)),
             Self::Wait(args) => block_on(wait::run(args)),
             Self::Cancel(args) => block_on(cancel::run(args)),
+            Self::Hold(args) => block_on(hold::hold(args)),
+            Self::Release(args) => block_on(hold::release(args)),
+            Self::Extend(args) => block_on(extend::run(args)),
+            Self::Book(args) => block_on(book::run(args)),
+            Self::Unbook(args) => block_on(unbook::run(args)),
+            Self::Replay(args) => replay::run(args),
             Self::Nodes(args) => block_on(nodes::run(args)),
             Self::History(args) => block_on(history::run(args)),
             Self::Fetch(args) => block_on(fetch::run(args)),

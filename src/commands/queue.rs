@@ -15,7 +15,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = cluster::connect().await?;
     let (jobs, expiring) = tokio::try_join!(client.queue(), client.expiring())?;
     if args.json {
-        terminal::print_json(&jobs.iter().map(views::json::job).collect())?;
+        terminal::print_json(&views::json::queue(&jobs))?;
     } else {
         terminal::print(&views::queue(&jobs))?;
     }

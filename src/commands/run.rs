@@ -59,5 +59,5 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     };
     let ended = job.follow(|output| files.deliver(output)).await?;
-    Ok(transfer::conclude(&client, &ended.job, ended.report(), Log::Seen).await)
+    Ok(transfer::conclude(&client, &ended.job, &[], ended.report(), Log::Seen).await)
 }

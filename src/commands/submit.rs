@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use gangway_wire::spec::Mode;
+use gangway_wire::wishes::Array;
 
 use crate::job_flags::{self, JobArgs, Venue};
 use crate::transfer::{self, Log};
@@ -15,17 +16,38 @@ pub struct Args {
     /// Also wait for the job to end, fetch its results, and exit with its code
     #[arg(short = 'W', long)]
     wait: bool,
-    /// Do not run the job again if it loses a node
+    /// Do not run the job again if it loses a node, nor let it be preempted
     #[arg(long)]
     no_requeue: bool,
+    /// Run one task for each index, as 1-1000:2%50: the odd ones up to 1000, and 50 at a time
+    #[arg(short, long, value_name = "INDICES", overrides_with = "array")]
+    array: Option<Array>,
+    /// Keep it from starting until `gangway release`
+    #[arg(short = 'H', long)]
+    hold: bool,
+    /// Say when it would start and what it would wait for, and queue nothing
+    #[arg(long, conflicts_with = "wait")]
+    test_only: bool,
+    /// With --test-only, print a JSON object
+    #[arg(long, requires = "test_only")]
+    json: bool,
     #[command(flatten)]
     job: JobArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let requeue = !args.no_requeue;
-    let draft = args.job.load(Venue::Cluster, Mode::Batch { requeue })?;
+    let mut draft = args.job.load(Venue::Cluster, Mode::Batch { requeue })?;
+    (draft.spec.wishes.array, draft.spec.wishes.hold) = (args.array, args.hold);
     let mut client = cluster::connect().await?;
+    if args.test_only {
+        let job = draft.test(&client).await?;
+        match args.json {
+            true => terminal::print_json(&views::json::trial(&job))?,
+            false => terminal::print(&views::trial(&job))?,
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
     if args.wait {
         client = client.persist(terminal::say_outage);
     }
@@ -38,5 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let job = client.wait(id).await?;
-    Ok(transfer::conclude(&client, &job, views::report_end(&job), Log::ToFiles).await)
+    let tasks = client.tasks_of(&job).await?;
+    let code = views::report_end(&job, &tasks);
+    Ok(transfer::conclude(&client, &job, &tasks, code, Log::ToFiles).await)
 }

@@ -2,24 +2,30 @@
 
 use std::process::ExitCode;
 
-use gangway_wire::job::JobId;
+use gangway_wire::units::Size;
 
+use crate::job_name::JobName;
 use crate::{cluster, terminal, views};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The job's id
-    job: JobId,
+    /// The id of a job or an array, or a task as ARRAY_INDEX
+    job: JobName,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(Args { job: name }: Args) -> anyhow::Result<ExitCode> {
     let client = cluster::connect().await?.persist(terminal::say_outage);
-    let job = client.wait(args.job).await?;
-    let code = views::report_end(&job);
-    if let Some(results) = views::results(&job).filter(|results| !results.fetched) {
-        let (id, amount) = (job.id, views::amount(results.files as usize, results.size));
+    let job = client.wait(name.id(&client).await?).await?;
+    let tasks = client.tasks_of(&job).await?;
+    let code = views::report_end(&job, &tasks);
+    let left = [&job].into_iter().chain(&tasks).filter_map(views::results);
+    let left = (left.filter(|results| !results.fetched))
+        .map(|results| (results.files as usize, results.size.0))
+        .reduce(|(files, bytes), more| (files + more.0, bytes.saturating_add(more.1)));
+    if let Some((files, bytes)) = left {
+        let amount = views::amount(files, Size(bytes));
         terminal::say(format_args!(
-            "job {id} left {amount}; run `gangway fetch {id}`"
+            "job {name} left {amount}; run `gangway fetch {name}`"
         ));
     }
     Ok(code.into())

@@ -17,10 +17,11 @@ use std::process::ExitCode;
 use gangway_client::{Blobs, Client};
 use gangway_hpl::dat::Destination;
 use gangway_wire::gpu::{DeviceId, DeviceInfo};
-use gangway_wire::hpl::HplSpec;
+use gangway_wire::hpl::{HplSpec, Tests};
 use gangway_wire::job::JobId;
 use gangway_wire::native::{DeviceSet, Gpus, Kernel};
-use gangway_wire::spec::{Files, JobSpec, Mode, Program, StepSpec};
+use gangway_wire::spec::{Files, JobSpec, Mode, Program, Resources, StepSpec};
+use gangway_wire::wishes::Wishes;
 
 use self::report::Report;
 use self::site::Site;
@@ -48,40 +49,85 @@ pub fn device_id(text: &str) -> Result<DeviceId, String> {
 impl HplJob {
     /// Runs it on this machine, whose `devices` the caller has found if the job needs any.
     pub async fn run_here(self, devices: Vec<DeviceInfo>) -> anyhow::Result<ExitCode> {
-        let spec = self.job_spec(&Site::this_machine(devices.clone())?, Mode::Foreground)?;
+        let wishes = self.flags.wishes(Venue::Embedded)?;
+        let site = Site::this_machine(devices.clone())?;
+        let spec = self.job_spec(sizing::resources(&self, &site)?, wishes, Mode::Foreground);
+        spec.validate()?;
         let (client, _cluster) = embedded::start(&spec.resources, devices).await?;
         self.follow(&client, &spec, Venue::Embedded).await
     }
 
     pub async fn run_on(self, cluster: Client) -> anyhow::Result<ExitCode> {
         let cluster = cluster.persist(terminal::say_outage);
-        let spec = self.job_spec(&Site::cluster(cluster.nodes().await?)?, Mode::Foreground)?;
+        let spec = self.spec_for(&cluster, Mode::Foreground).await?;
         self.follow(&cluster, &spec, Venue::Cluster).await
     }
 
     pub async fn submit_to(&self, cluster: &Client, requeue: bool) -> anyhow::Result<JobId> {
-        let spec = self.job_spec(
-            &Site::cluster(cluster.nodes().await?)?,
-            Mode::Batch { requeue },
-        )?;
+        let spec = self.spec_for(cluster, Mode::Batch { requeue }).await?;
         Ok(cluster.submit(&spec, Blobs::default(), &()).await?)
     }
 
-    fn job_spec(&self, site: &Site, mode: Mode) -> anyhow::Result<JobSpec> {
+    /// Sizes the job for the nodes that it may be given.
+    async fn spec_for(&self, cluster: &Client, mode: Mode) -> anyhow::Result<JobSpec> {
+        let mut wishes = self.flags.wishes(Venue::Cluster)?;
+        if let Some(dependencies) = &self.flags.wishes.dependency {
+            wishes.dependencies = dependencies.by_id(cluster).await?;
+        }
+        let mut nodes = cluster.nodes().await?;
+        if wishes.partition.is_none()
+            && nodes
+                .windows(2)
+                .any(|two| two[0].partitions != two[1].partitions)
+        {
+            wishes.partition = Some(self.default_partition(cluster, &wishes).await?);
+        }
+        site::keep_wished_for(&mut nodes, &wishes);
+        let spec = self.job_spec(
+            sizing::resources(self, &Site::cluster(nodes)?)?,
+            wishes,
+            mode,
+        );
+        spec.validate()?;
+        Ok(spec)
+    }
+
+    /// Only the controller knows it, and tells by trying the smallest job.
+    async fn default_partition(&self, cluster: &Client, wishes: &Wishes) -> anyhow::Result<String> {
+        let smallest = Resources {
+            kernel: Some(Kernel::Hpl),
+            walltime: self.flags.resources(Venue::Cluster).walltime,
+            ..ResourceFlags::default().resources(Venue::Cluster)
+        };
+        let mut probe = self.job_spec(
+            smallest,
+            Wishes {
+                gpu_type: None,
+                ..wishes.clone()
+            },
+            Mode::Foreground,
+        );
+        probe.step.program = Program::Hpl(HplSpec {
+            tests: Tests::Chosen { size: None },
+            ..self.spec.clone()
+        });
+        Ok(cluster.test(&probe).await?.partition)
+    }
+
+    fn job_spec(&self, resources: Resources, wishes: Wishes, mode: Mode) -> JobSpec {
         let name = self.flags.job_name.clone();
-        let spec = JobSpec {
+        JobSpec {
             name: name.unwrap_or_else(|| Kernel::Hpl.to_string()),
             mode,
-            resources: sizing::resources(self, site)?,
+            resources,
+            wishes,
             files: Files::default(),
             step: StepSpec {
                 program: Program::Hpl(self.spec.clone()),
                 args: Vec::new(),
                 env: Vec::new(),
             },
-        };
-        spec.validate()?;
-        Ok(spec)
+        }
     }
 
     async fn follow(

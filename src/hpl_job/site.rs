@@ -7,6 +7,7 @@ use gangway_scheduler::policy::Misfit;
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::native::{DeviceSet, Gpus, Kernel, Kernels};
 use gangway_wire::node::{NodeInfo, NodeOffer};
+use gangway_wire::wishes::Wishes;
 
 use crate::job_flags::Venue;
 use crate::{machine, views};
@@ -66,6 +67,14 @@ impl Site {
                 anyhow::ensure!(!machines.is_empty(), no_gpu(found));
                 machines.sort_by_key(|machine| Reverse((machine.gpu_count(), machine.cpus)));
             }
+            Gpus::PerNode(count) => {
+                let most = machines.iter().map(|machine| machine.gpu_count()).max();
+                let (asked, have) = (count, most.unwrap_or(0).into());
+                anyhow::ensure!(have > 0, no_gpu(found));
+                machines.retain(|machine| machine.gpu_count() >= count);
+                anyhow::ensure!(!machines.is_empty(), Misfit::GpusPerNode { asked, have });
+                machines.sort_by_key(|machine| Reverse(machine.cpus));
+            }
             Gpus::Named(devices) => {
                 machines.retain(|machine| machine.device_set().includes(devices));
                 anyhow::ensure!(!machines.is_empty(), no_such_device(devices, found));
@@ -74,6 +83,22 @@ impl Site {
         }
         machines.truncate(count.map_or(usize::MAX, |count| count as usize));
         Ok(machines)
+    }
+}
+
+/// Keeps them all if none suits, so that the controller is the one to say why.
+pub fn keep_wished_for(nodes: &mut Vec<NodeInfo>, wishes: &Wishes) {
+    let suits = |node: &NodeInfo| {
+        let has_gpu = |kind: &String| {
+            let mut names = node.offer.gpus().map(|gpu| gpu.name.to_lowercase());
+            names.any(|name| name.contains(&kind.to_lowercase()))
+        };
+        (wishes.partition.iter()).all(|name| node.partitions.contains(name))
+            && (wishes.constraint.iter()).all(|it| it.is_met_by(&node.offer.features))
+            && wishes.gpu_type.iter().all(has_gpu)
+    };
+    if nodes.iter().any(suits) {
+        nodes.retain(suits);
     }
 }
 

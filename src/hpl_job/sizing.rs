@@ -70,6 +70,7 @@ impl Fit<'_> {
         let ranks = match (self.job.flags.ntasks_per_node, self.job.gpus) {
             (Some(each), _) => each.saturating_mul(nodes.unwrap_or(self.machines.len() as u32)),
             (None, Gpus::Named(devices)) => devices.count().saturating_mul(nodes.unwrap_or(1)),
+            (None, Gpus::PerNode(count)) => count.saturating_mul(nodes.unwrap_or(1)),
             (None, _) => self.machines.iter().map(|machine| self.room(machine)).sum(),
         };
         ranks.max(nodes.unwrap_or(1))
@@ -113,7 +114,7 @@ impl Fit<'_> {
     fn seats(&self, machine: &NodeOffer) -> u32 {
         match self.job.gpus {
             Gpus::PerRank => machine.gpu_count(),
-            Gpus::None | Gpus::Named(_) => u32::MAX,
+            Gpus::None | Gpus::PerNode(_) | Gpus::Named(_) => u32::MAX,
         }
     }
 
@@ -145,6 +146,13 @@ impl Fit<'_> {
                     .flat_map(|machine| machine.gpus())
                     .map(|gpu| gpu.memory)
                     .max(),
+            ),
+            Gpus::PerNode(count) => (
+                self.ranks_per_node().div_ceil(count.max(1)),
+                (machines
+                    .flat_map(|machine| machine.gpus())
+                    .map(|gpu| gpu.memory))
+                .max(),
             ),
             Gpus::Named(set) => {
                 let smallest = |machine: &&NodeOffer| {

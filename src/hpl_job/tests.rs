@@ -1,9 +1,7 @@
 use clap::Parser;
 use gangway_wire::gpu::Api;
-use gangway_wire::hpl::Tests;
 use gangway_wire::native::Kernels;
 use gangway_wire::node::NodeOffer;
-use gangway_wire::spec::Resources;
 use gangway_wire::units::Size;
 
 use super::*;
@@ -66,6 +64,9 @@ fn ranks_and_threads_use_what_there_is() {
         (Embedded, "-c 3", Gpus::PerRank, (2, 3)),
         (Embedded, "", first_card(), (1, 16)),
         (Embedded, "-N 2 -n 4", first_card(), (4, 4)),
+        (Embedded, "", Gpus::PerNode(2), (2, 8)),
+        (Cluster, "", Gpus::PerNode(2), (2, 8)),
+        (Cluster, "-N 3", Gpus::PerNode(1), (3, 16)),
         (Cluster, "", Gpus::None, (48, 1)),
         (Cluster, "-N 2 -c 4", Gpus::None, (8, 4)),
         (Cluster, "--ntasks-per-node 2", Gpus::None, (6, 1)),

@@ -9,12 +9,14 @@ use std::sync::{Mutex, PoisonError};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, Permissions, PermissionsExt};
 use gangway_wire::blob::BlobHash;
-use gangway_wire::job::JobId;
 use gangway_wire::units::Time;
+
+use crate::job_name::JobName;
 
 pub struct Destination {
     root: Dir,
-    job: JobId,
+    /// Whose files come next.
+    pub job: JobName,
     /// A file that has not changed since then is one that the job would have overwritten in place.
     sealed_at: Option<Time>,
     /// Whether each directory had changed since then, before this wrote in it. Moving one into place
@@ -38,7 +40,7 @@ impl Drop for Partial {
 
 impl Destination {
     /// Makes `dir` if it is missing. Give `sealed_at` only if the job was submitted from there.
-    pub fn open(dir: &Path, job: JobId, sealed_at: Option<Time>) -> io::Result<Self> {
+    pub fn open(dir: &Path, job: JobName, sealed_at: Option<Time>) -> io::Result<Self> {
         std::fs::create_dir_all(dir)?;
         let root = Dir::open_ambient_dir(dir, ambient_authority())?;
         Ok(Self {
@@ -138,7 +140,13 @@ impl Destination {
     }
 
     /// Gives the file its name, or one beside that. `staged` is what was sent under the name, if anything.
-    pub fn keep(&self, partial: Partial, staged: Option<(BlobHash, u64)>) -> io::Result<PathBuf> {
+    /// A name that `is_claimed`, by another task of the same array, is never replaced.
+    pub fn keep(
+        &self,
+        partial: Partial,
+        staged: Option<(BlobHash, u64)>,
+        is_claimed: bool,
+    ) -> io::Result<PathBuf> {
         let Partial {
             dir,
             name,
@@ -146,6 +154,7 @@ impl Destination {
             file,
         } = &partial;
         if let Ok(there) = self.root.symlink_metadata(path)
+            && !is_claimed
             && there.is_file()
             && !there.permissions().readonly()
         {

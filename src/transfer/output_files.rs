@@ -15,18 +15,7 @@ use gangway_wire::spec::{Files, JobSpec, Place};
 use crate::{terminal, views};
 
 /// Each file that takes a job's output, with the streams that go to it.
-pub fn routes(
-    files: &Files,
-    job: JobId,
-    name: &str,
-    owner: &str,
-) -> Vec<(PathBuf, &'static [Stream])> {
-    let subject = Subject {
-        job,
-        name,
-        owner,
-        task: None,
-    };
+pub fn routes(files: &Files, subject: Subject) -> Vec<(PathBuf, &'static [Stream])> {
     let expand = |pattern: &Option<String>| -> Option<PathBuf> {
         let path = pattern::expand(pattern.as_ref()?, subject);
         Some(
@@ -70,7 +59,13 @@ impl OutputFiles {
         let mut open = Vec::new();
         if spec.files.stdout.is_some() || spec.files.stderr.is_some() {
             let owner = client.who_am_i().await?.name;
-            for (path, streams) in routes(&spec.files, id, &spec.name, &owner) {
+            let subject = Subject {
+                job: id,
+                name: &spec.name,
+                owner: &owner,
+                task: None,
+            };
+            for (path, streams) in routes(&spec.files, subject) {
                 let made = path.parent().map_or(Ok(()), fs::create_dir_all);
                 let file = made.and_then(|()| File::create(&path));
                 let file =

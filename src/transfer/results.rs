@@ -11,6 +11,7 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::Stream;
 use gangway_wire::job::{JobId, JobInfo, exit};
 use gangway_wire::manifest::{Entry, Manifest};
+use gangway_wire::pattern::Subject;
 use gangway_wire::protocol::Until;
 use gangway_wire::spec::{Files, Place};
 use gangway_wire::units::Time;
@@ -21,8 +22,9 @@ use super::progress::Bar;
 use super::tally::{Arrival, Tally};
 use super::{beneath, output_files};
 use crate::directories::Secrets;
+use crate::job_name::JobName;
 use crate::signals::Interrupts;
-use crate::terminal;
+use crate::{terminal, views};
 
 /// What becomes of the job's log.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +35,14 @@ pub enum Log {
 }
 
 /// Fetches for a command that saw its job end with `code`, and gives the code to exit with.
-pub async fn conclude(client: &Client, job: &JobInfo, code: u8, log: Log) -> ExitCode {
-    let Err(error) = fetch(client, job, None, log).await else {
+pub async fn conclude(
+    client: &Client,
+    job: &JobInfo,
+    tasks: &[JobInfo],
+    code: u8,
+    log: Log,
+) -> ExitCode {
+    let Err(error) = fetch(client, job, tasks, None, log).await else {
         return code.into();
     };
     terminal::say(format_args!("{error:#}"));
@@ -46,35 +54,38 @@ pub async fn conclude(client: &Client, job: &JobInfo, code: u8, log: Log) -> Exi
     .into()
 }
 
-/// Says whether the job left anything to fetch.
+/// Says whether the job, or those of its `tasks` that have ended, left anything to fetch.
 pub async fn fetch(
     client: &Client,
     job: &JobInfo,
+    tasks: &[JobInfo],
     to: Option<&Path>,
     log: Log,
 ) -> anyhow::Result<bool> {
     let Some(details) = &job.details else {
         return Ok(false);
     };
-    let (id, files) = (job.id, &details.files);
-    let mut routes = output_files::routes(files, id, &job.name, &job.owner);
-    routes.retain(|(path, _)| {
-        log == Log::ToFiles && files.place != Place::Shared && path != Path::new("/dev/null")
-    });
-    if details.results.is_none() && routes.is_empty() {
+    let (id, files) = (JobName::of(job), &details.files);
+    let has_run = |task: &&JobInfo| task.progress.end().is_some() && task.progress.run().is_some();
+    let mut sources = match job.array {
+        Some(_) => tasks.iter().filter(has_run).collect(),
+        None => vec![job],
+    };
+    sources.retain(|job| views::results(job).is_some() || !log_files(job, files, log).is_empty());
+    if sources.is_empty() {
         return Ok(false);
     }
     let mut interrupts = Interrupts::catch()?;
     let work = async {
         let mut fetch = Fetch::start(client, job, files, to).await?;
-        if let Some(results) = details.results {
-            fetch.results(results.manifest).await?;
-        }
-        for (path, streams) in routes {
-            fetch.log(&path, streams).await?;
+        for source in &sources {
+            fetch.take(source, log).await?;
         }
         fetch.tally.report(id, &fetch.dir)?;
-        Ok(client.note_fetched(id).await?)
+        for source in &sources {
+            client.note_fetched(source.id).await?;
+        }
+        anyhow::Ok(())
     };
     // Dropping the work deletes the files that are not whole yet.
     let fetched = tokio::select! {
@@ -89,8 +100,23 @@ pub async fn fetch(
     Ok(true)
 }
 
+fn log_files(job: &JobInfo, files: &Files, log: Log) -> Vec<(PathBuf, &'static [Stream])> {
+    let subject = Subject {
+        job: job.id,
+        name: &job.name,
+        owner: &job.owner,
+        task: job.task,
+    };
+    let mut routes = output_files::routes(files, subject);
+    routes.retain(|(path, _)| {
+        log == Log::ToFiles && files.place != Place::Shared && path != Path::new("/dev/null")
+    });
+    routes
+}
+
 struct Fetch<'a> {
     client: &'a Client,
+    /// The job or task whose files come next.
     id: JobId,
     files: &'a Files,
     is_owner: bool,
@@ -117,7 +143,8 @@ impl<'a> Fetch<'a> {
             .with_context(unusable)?;
         let sealed_at = (home.as_ref() == Some(&dir)).then_some(files.sealed_at);
         Ok(Self {
-            destination: Destination::open(&dir, job.id, sealed_at).with_context(unusable)?,
+            destination: Destination::open(&dir, JobName::of(job), sealed_at)
+                .with_context(unusable)?,
             client,
             id: job.id,
             files,
@@ -126,6 +153,17 @@ impl<'a> Fetch<'a> {
             sealed_at,
             tally: Tally::default(),
         })
+    }
+
+    async fn take(&mut self, job: &JobInfo, log: Log) -> anyhow::Result<()> {
+        (self.id, self.destination.job) = (job.id, JobName::of(job));
+        if let Some(results) = views::results(job) {
+            self.results(results.manifest).await?;
+        }
+        for (path, streams) in log_files(job, self.files, log) {
+            self.log(&path, streams).await?;
+        }
+        Ok(())
     }
 
     async fn results(&mut self, manifest: BlobHash) -> anyhow::Result<()> {
@@ -168,7 +206,7 @@ impl<'a> Fetch<'a> {
         if !secrets.is_sensitive(&self.dir.join(path)) {
             return path.into();
         }
-        let safe = Path::new(&format!("gangway-job-{}", self.id)).join(path);
+        let safe = Path::new(&format!("gangway-job-{}", self.destination.job)).join(path);
         self.tally
             .note_moved(path, "is among your settings or Gangway's own files", &safe);
         safe
@@ -211,7 +249,9 @@ impl<'a> Fetch<'a> {
                 partial,
             ) = partials.remove(&task).context("a download went astray")?;
             let kept = match outcome {
-                Ok(()) => self.destination.keep(partial, staged),
+                Ok(()) => self
+                    .destination
+                    .keep(partial, staged, self.tally.is_claimed(&path)),
                 Err(loss @ ClientError::Lost(_)) => return Err(loss.into()),
                 Err(error) => Err(io::Error::other(error)),
             };
@@ -246,8 +286,16 @@ impl<'a> Fetch<'a> {
             ),
         };
         let folder = folder.unwrap_or_default();
-        let arrival = match Destination::open(&self.dir.join(&folder), self.id, self.sealed_at) {
-            Ok(destination) => self.write_log(&destination, &path, streams).await?,
+        let is_claimed = self.tally.is_claimed(&folder.join(&path));
+        let arrival = match Destination::open(
+            &self.dir.join(&folder),
+            self.destination.job,
+            self.sealed_at,
+        ) {
+            Ok(destination) => {
+                self.write_log(&destination, &path, streams, is_claimed)
+                    .await?
+            }
             Err(error) => Err(error),
         };
         self.tally.note(
@@ -263,6 +311,7 @@ impl<'a> Fetch<'a> {
         to: &Destination,
         path: &Path,
         streams: &[Stream],
+        is_claimed: bool,
     ) -> Result<io::Result<Arrival>, ClientError> {
         let mut partial = match to.start(path) {
             Ok(partial) => partial,
@@ -285,7 +334,7 @@ impl<'a> Fetch<'a> {
             hashed.and_then(|(hash, size)| match to.find(path, hash, size) {
                 Some(place) => Ok(Arrival::AlreadyAt(place)),
                 None => to
-                    .keep(partial, None)
+                    .keep(partial, None, is_claimed)
                     .map(|place| Arrival::Written { place, size }),
             }),
         )

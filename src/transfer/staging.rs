@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use gangway_client::{Blobs, Client, ClientError};
-use gangway_wire::job::JobId;
+use gangway_wire::job::{JobId, JobInfo};
 use gangway_wire::spec::{Files, JobSpec, Place};
 
 use super::inputs::{self, Inputs};
 use super::progress::Bar;
 use crate::job_flags::Venue;
+use crate::job_name::JobName;
 use crate::terminal::{self, escape};
+use crate::wish_flags::Dependencies;
 
 /// What an error means if it comes before the submit itself.
 pub const NOT_QUEUED: &str = "the job was not queued";
@@ -23,8 +25,8 @@ pub struct FileFlags {
     input: Vec<PathBuf>,
     /// Wait for these jobs, and start with their results in the working directory
     #[arg(long, value_name = "JOB", value_delimiter = ',')]
-    input_from: Vec<JobId>,
-    /// Write the output to this file; %j is the job's id, %x its name, %u its owner
+    input_from: Vec<JobName>,
+    /// Write the output to this file; %j is the job's id, %x its name, %u its owner, %A its array, %a its index
     #[arg(short, long, value_name = "PATTERN", overrides_with = "output", value_parser = NonEmptyStringValueParser::new())]
     output: Option<String>,
     /// Write standard error to this file [default: with the output]
@@ -38,48 +40,82 @@ pub struct Draft {
     blobs: Blobs,
     /// What `--input` names, relative to the submit directory.
     named: Vec<PathBuf>,
+    dependencies: Dependencies,
+    input_from: Vec<JobName>,
 }
 
 impl FileFlags {
-    pub fn draft(self, mut spec: JobSpec, blobs: Blobs, venue: Venue) -> anyhow::Result<Draft> {
+    pub fn draft(
+        self,
+        mut spec: JobSpec,
+        dependencies: Dependencies,
+        blobs: Blobs,
+        venue: Venue,
+    ) -> anyhow::Result<Draft> {
         ensure!(
             venue == Venue::Cluster || self.input_from.is_empty(),
             "--input-from needs a cluster; without one, a job's results are in the directory where it ran"
         );
-        let files = &mut spec.files;
-        (files.input_from, files.stdout, files.stderr) = (self.input_from, self.output, self.error);
+        (spec.files.stdout, spec.files.stderr) = (self.output, self.error);
         spec.validate()?;
         let dir = Path::new(&spec.files.submit_dir);
         let find = |path: &PathBuf| {
             inputs::find(dir, path).with_context(|| format!("--input {}", path.display()))
         };
         let named = self.input.iter().map(find).collect::<anyhow::Result<_>>()?;
-        Ok(Draft { spec, blobs, named })
+        Ok(Draft {
+            spec,
+            blobs,
+            named,
+            dependencies,
+            input_from: self.input_from,
+        })
     }
 }
 
 impl Draft {
+    /// Fills in what only the controller knows: the ids of tasks, and whether the directory is shared.
+    async fn complete(&mut self, client: &Client) -> Result<(), ClientError> {
+        let JobSpec { wishes, files, .. } = &mut self.spec;
+        wishes.dependencies = self.dependencies.by_id(client).await?;
+        for source in &self.input_from {
+            files.input_from.push(source.id(client).await?);
+        }
+        if matches!(files.place, Place::Staged { .. }) && is_shared(client, files).await? {
+            files.place = Place::Shared;
+        }
+        Ok(())
+    }
+
+    /// The job as it would wait. Nothing is queued or uploaded.
+    pub async fn test(mut self, client: &Client) -> Result<JobInfo, ClientError> {
+        self.complete(client).await?;
+        client.test(&self.spec).await
+    }
+
     /// Also gives the job as it was sent.
-    pub async fn submit(self, client: &Client, venue: Venue) -> anyhow::Result<(JobId, JobSpec)> {
+    pub async fn submit(
+        mut self,
+        client: &Client,
+        venue: Venue,
+    ) -> anyhow::Result<(JobId, JobSpec)> {
+        self.complete(client).await.context(NOT_QUEUED)?;
         let Self {
             mut spec,
             mut blobs,
             named,
+            ..
         } = self;
         if matches!(spec.files.place, Place::Staged { .. }) {
-            spec.files.place = if is_shared(client, &spec.files).await.context(NOT_QUEUED)? {
-                Place::Shared
-            } else {
-                let mut inputs = Inputs::under(Path::new(&spec.files.submit_dir), &mut blobs);
-                for path in &named {
-                    inputs.add_named(path)?;
-                }
-                for argument in spec.step.args.iter().skip(1) {
-                    inputs.add_argument(argument)?;
-                }
-                Place::Staged {
-                    inputs: inputs.seal()?,
-                }
+            let mut inputs = Inputs::under(Path::new(&spec.files.submit_dir), &mut blobs);
+            for path in &named {
+                inputs.add_named(path)?;
+            }
+            for argument in spec.step.args.iter().skip(1) {
+                inputs.add_argument(argument)?;
+            }
+            spec.files.place = Place::Staged {
+                inputs: inputs.seal()?,
             };
         }
         let id = match venue {

@@ -1,12 +1,13 @@
 //! What became of each file in a fetch, and telling the user.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use gangway_wire::job::JobId;
 use gangway_wire::units::Size;
 
+use crate::job_name::JobName;
 use crate::terminal::{self, escape};
 use crate::views;
 
@@ -17,6 +18,8 @@ pub struct Tally {
     already_here: usize,
     moved: Vec<String>,
     failed: Vec<String>,
+    /// The names that hold the file that was meant for them.
+    claimed: HashSet<PathBuf>,
 }
 
 pub enum Arrival {
@@ -46,9 +49,17 @@ impl Tally {
             }
             Err(error) => return self.failed.push(format!("{}: {error}", path.display())),
         };
-        if place != path {
+        if place == path {
+            self.claimed.insert(place);
+        } else if self.is_claimed(path) {
+            self.note_moved(path, "is another task's", &place);
+        } else {
             self.note_moved(path, "may hold newer work", &place);
         }
+    }
+
+    pub fn is_claimed(&self, path: &Path) -> bool {
+        self.claimed.contains(path)
     }
 
     pub fn note_moved(&mut self, path: &Path, why: &str, place: &Path) {
@@ -58,13 +69,14 @@ impl Tally {
     }
 
     /// Fails if any file did.
-    pub fn report(self, id: JobId, dir: &Path) -> anyhow::Result<()> {
+    pub fn report(self, id: JobName, dir: &Path) -> anyhow::Result<()> {
         let Self {
             mut written,
             bytes,
             already_here,
             moved,
             failed,
+            ..
         } = self;
         let dir = escape(&dir.to_string_lossy());
         if !written.is_empty() {

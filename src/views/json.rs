@@ -3,7 +3,37 @@
 use gangway_wire::job::{Details, JobInfo, JobState, StepInfo};
 use serde_json::{Value, json};
 
-use super::usage;
+use super::{account, arrays, usage};
+
+/// With what the rest of each array waits for.
+pub fn queue(jobs: &[JobInfo]) -> Value {
+    let entry = |info: &JobInfo| {
+        let mut object = job(info);
+        if arrays::unissued(info).is_some() {
+            let (reason, start) = arrays::outlook(info, jobs);
+            object["tasks"]["reason"] = reason.into();
+            object["tasks"]["expected_start"] = start.map(|time| time.to_string()).into();
+        }
+        object
+    };
+    jobs.iter().map(entry).collect()
+}
+
+/// With an array's `tasks` counted by state.
+pub fn status(info: &JobInfo, tasks: &[JobInfo]) -> Value {
+    let mut object = job(info);
+    if info.array.is_some() {
+        object["tasks"]["states"] = json!(arrays::counts(info, tasks));
+    }
+    object
+}
+
+/// A job that was only tried has no id.
+pub fn trial(info: &JobInfo) -> Value {
+    let mut object = job(info);
+    (object["id"], object["array"]) = (Value::Null, Value::Null);
+    object
+}
 
 pub fn job(job: &JobInfo) -> Value {
     let (run, end) = (job.progress.run(), job.progress.end());
@@ -12,6 +42,15 @@ pub fn job(job: &JobInfo) -> Value {
         "id": job.id,
         "name": job.name,
         "owner": job.owner,
+        "partition": job.partition,
+        "account": account(job),
+        "array": job.task.map(|(array, _)| array).or(job.array.as_ref().map(|_| job.id)),
+        "array_task": job.task.map(|(_, index)| index),
+        "tasks": job.array.as_ref().map(|array| json!({
+            "indices": array.tasks,
+            "count": array.tasks.count(),
+            "unissued": arrays::unissued(job),
+        })),
         "state": job.progress.state().to_string(),
         "reason": job.progress.reason(),
         "exit_code": end.map(|end| end.ending.exit_code()),

@@ -1,7 +1,10 @@
-//! Jobs as people read them, in tables and in `reports`. [`json`] is for programs.
+//! Jobs as people read them, singly, in `tables` and in `reports`. [`json`] and `swf` are for programs.
 
+mod arrays;
 pub mod json;
 mod reports;
+mod swf;
+mod tables;
 
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::job::{JobInfo, Results, Usage};
@@ -12,70 +15,12 @@ use gangway_wire::units::{Clock, Time};
 pub use self::reports::{
     amount, brief_list, report_end, say_notes, waiting_notice, warn_of_expiry,
 };
+pub use self::swf::swf;
+pub use self::tables::{history, queue};
+use crate::job_name::JobName;
 use crate::terminal::{escape, table};
 
 const NOTHING: &str = "-";
-
-pub fn queue(jobs: &[JobInfo]) -> String {
-    let header = [
-        "JOB",
-        "NAME",
-        "USER",
-        "STATE",
-        "RANKS",
-        "TIME",
-        "LIMIT",
-        "NODES",
-        "EXPECTED_START",
-        "REASON",
-    ];
-    let rows = jobs.iter().map(|job| {
-        [
-            job.id.to_string(),
-            job.name.clone(),
-            job.owner.clone(),
-            job.progress.state().to_string(),
-            job.resources.ranks.to_string(),
-            or_nothing(elapsed(job)),
-            job.resources.walltime.to_string(),
-            or_nothing(job.progress.run().map(|run| run.nodes.join(","))),
-            or_nothing(job.progress.expected_start()),
-            or_nothing(job.progress.reason()),
-        ]
-    });
-    table([header.map(String::from)].into_iter().chain(rows))
-}
-
-pub fn history(jobs: &[JobInfo]) -> String {
-    let header = [
-        "JOB",
-        "NAME",
-        "USER",
-        "STATE",
-        "EXIT",
-        "RANKS",
-        "ELAPSED",
-        "CPU_TIME",
-        "PEAK_MEMORY",
-        "ENDED",
-    ];
-    let rows = jobs.iter().map(|job| {
-        let end = job.progress.end();
-        [
-            job.id.to_string(),
-            job.name.clone(),
-            job.owner.clone(),
-            job.progress.state().to_string(),
-            or_nothing(end.map(|end| end.ending.exit_code())),
-            job.resources.ranks.to_string(),
-            or_nothing(elapsed(job)),
-            or_nothing(usage(job).map(cpu_time)),
-            or_nothing(usage(job).map(|usage| usage.peak_memory)),
-            or_nothing(end.map(|end| end.at)),
-        ]
-    });
-    table([header.map(String::from)].into_iter().chain(rows))
-}
 
 pub fn device(device: &DeviceInfo) -> String {
     let remark = if device.is_gpu {
@@ -91,7 +36,21 @@ pub fn device(device: &DeviceInfo) -> String {
     )
 }
 
-pub fn status(job: &JobInfo) -> String {
+/// What `submit --test-only` found.
+pub fn trial(job: &JobInfo) -> String {
+    let start = job.progress.expected_start().map(|time| time.to_string());
+    let rows = [
+        ("expected start", start.unwrap_or("unknown".into())),
+        ("reason", or_nothing(job.progress.reason())),
+        ("partition", job.partition.clone()),
+        ("account", or_nothing(account(job))),
+        ("time limit", job.resources.walltime.to_string()),
+    ];
+    table(rows.map(|(label, value)| [label.into(), value]))
+}
+
+/// `tasks` are the job's, if it is an array.
+pub fn status(job: &JobInfo, tasks: &[JobInfo]) -> String {
     let (run, end) = (job.progress.run(), job.progress.end());
     let memory = match job.resources.memory {
         Memory::Unreserved => format!("up to {} for each rank", Memory::DEFAULT_LIMIT),
@@ -101,6 +60,7 @@ pub fn status(job: &JobInfo) -> String {
     let gpus = match job.resources.gpus {
         Gpus::None => None,
         Gpus::PerRank => Some("one for each rank".into()),
+        Gpus::PerNode(count) => Some(format!("{count} on each node")),
         Gpus::Named(devices) => Some(format!("{devices} on each node")),
     };
     let details = job.details.as_ref();
@@ -109,10 +69,15 @@ pub fn status(job: &JobInfo) -> String {
         .filter(|args| !args.is_empty());
     let fields = [
         ("job", Some(job.id.to_string())),
+        ("task", job.task.map(|_| JobName::of(job).to_string())),
+        ("array", job.array.as_ref().map(|it| it.tasks.to_string())),
         ("name", Some(job.name.clone())),
         ("user", Some(job.owner.clone())),
+        ("partition", Some(job.partition.clone())),
+        ("account", account(job).map(String::from)),
         ("command", args.map(|args| command_line(args))),
         ("state", Some(job.progress.state().to_string())),
+        ("tasks", job.array.as_ref().map(|_| task_counts(job, tasks))),
         ("reason", job.progress.reason()),
         (
             "exit code",
@@ -122,7 +87,7 @@ pub fn status(job: &JobInfo) -> String {
         ("CPUs", Some(job.resources.cpus().to_string())),
         ("memory", Some(memory)),
         ("GPUs", gpus),
-        ("nodes", run.map(|run| run.nodes.join(","))),
+        ("nodes", nodes(job)),
         ("time limit", Some(job.resources.walltime.to_string())),
         ("time used", elapsed(job).map(|clock| clock.to_string())),
         ("CPU time", usage(job).map(cpu_time)),
@@ -167,6 +132,22 @@ pub fn status(job: &JobInfo) -> String {
     table(rows)
 }
 
+fn task_counts(array: &JobInfo, tasks: &[JobInfo]) -> String {
+    let counts = arrays::counts(array, tasks).into_iter();
+    let counts: Vec<_> = counts
+        .map(|(state, count)| format!("{count} {state}"))
+        .collect();
+    counts.join(", ")
+}
+
+fn account(job: &JobInfo) -> Option<&str> {
+    Some(job.account.as_str()).filter(|name| !name.is_empty())
+}
+
+fn nodes(job: &JobInfo) -> Option<String> {
+    Some(job.progress.run()?.nodes.join(",")).filter(|names| !names.is_empty())
+}
+
 pub fn results(job: &JobInfo) -> Option<Results> {
     job.details.as_ref()?.results
 }
@@ -188,7 +169,7 @@ fn command_line(args: &[String]) -> String {
 /// Known once an attempt has ended.
 fn usage(job: &JobInfo) -> Option<Usage> {
     let has_run = job.progress.end().is_some() && job.progress.run().is_some();
-    (has_run || job.usage != Usage::default()).then_some(job.usage)
+    ((has_run && job.array.is_none()) || job.usage != Usage::default()).then_some(job.usage)
 }
 
 fn cpu_time(usage: Usage) -> String {

@@ -5,6 +5,7 @@ use gangway_wire::spec::Place;
 use gangway_wire::units::Size;
 
 use super::{or_nothing, results};
+use crate::job_name::JobName;
 use crate::terminal::{self, escape};
 
 /// The most items that one message spells out.
@@ -37,16 +38,24 @@ pub fn waiting_notice(job: &JobInfo) -> String {
 }
 
 /// Says why a job ended, unless it ended well, and gives the code to exit with.
-pub fn report_end(job: &JobInfo) -> u8 {
+/// `tasks` are the job's, if it is an array.
+pub fn report_end(job: &JobInfo, tasks: &[JobInfo]) -> u8 {
     let Some(ending) = job.progress.end().map(|end| &end.ending) else {
         return exit::ENDED_BY_GANGWAY;
     };
-    let id = job.id;
+    let id = JobName::of(job);
     if *ending != Ending::Completed {
         // Indented, so that no line from a guest can pass for one of Gangway's.
         let cause = ending.to_string().replace('\n', "\n  ");
         let frames = indented(ending.backtrace());
-        terminal::say(format_args!("job {id} {}: {cause}{frames}", ending.state()));
+        let failures = match ending {
+            Ending::TasksFailed { .. } => format!("\n  {}", failures(tasks)),
+            _ => String::new(),
+        };
+        terminal::say(format_args!(
+            "job {id} {}: {cause}{frames}{failures}",
+            ending.state()
+        ));
     }
     if let Some(details) = job
         .details
@@ -59,18 +68,28 @@ pub fn report_end(job: &JobInfo) -> u8 {
     }
     match job.requeues {
         0 => {}
-        1 => terminal::say(format_args!("job {id} lost a node and was requeued once")),
+        1 => terminal::say(format_args!(
+            "job {id} was requeued once, having lost a node or been preempted"
+        )),
         times => terminal::say(format_args!(
-            "job {id} lost nodes and was requeued {times} times"
+            "job {id} was requeued {times} times, having lost nodes or been preempted"
         )),
     }
     say_notes(job);
     ending.exit_code()
 }
 
+fn failures(tasks: &[JobInfo]) -> String {
+    let line = |task: &JobInfo| {
+        let (name, state) = (JobName::of(task), task.progress.state());
+        Some(format!("{name} {state}: {}", task.progress.reason()?))
+    };
+    brief_list(&tasks.iter().filter_map(line).collect::<Vec<_>>(), "\n  ")
+}
+
 pub fn say_notes(job: &JobInfo) {
     for note in job.details.iter().flat_map(|details| &details.notes) {
-        terminal::say(format_args!("job {}: {}", job.id, escape(note)));
+        terminal::say(format_args!("job {}: {}", JobName::of(job), escape(note)));
     }
 }
 
@@ -80,7 +99,8 @@ pub fn warn_of_expiry(jobs: &[JobInfo]) {
         let amount = amount(results.files as usize, results.size);
         Some(format!(
             "job {} ({}): {amount}, kept until {time}",
-            job.id, job.name
+            JobName::of(job),
+            job.name
         ))
     };
     let lines: Vec<_> = jobs.iter().filter_map(line).collect();

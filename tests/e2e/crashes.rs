@@ -147,6 +147,7 @@ fn a_submit_that_is_sent_again_makes_one_job() {
         name: "retried".into(),
         mode: Mode::Batch { requeue: true },
         resources: model.resources,
+        wishes: Default::default(),
         files: Files::default(),
         step: StepSpec {
             program: Program::Module(BlobHash::of(&fs::read(module).unwrap())),

@@ -44,17 +44,17 @@ fn a_submitted_job_leaves_its_record_and_its_log() {
 }
 
 #[test]
-fn jobs_wait_whole_and_in_order_and_say_why() {
-    let cluster = Cluster::start(2, 2);
+fn under_fcfs_jobs_wait_whole_and_in_order_and_say_why() {
+    let cluster = Cluster::with_config(2, 2, "[scheduling]\npolicy = 'fcfs'");
     let first = cluster.submit(&["-n", "2", &stuck_module()]);
     cluster.wait_for_state(&first, "RUNNING");
     let wide = cluster.submit(&["-n", "4", &hello()]);
-    let narrow = cluster.submit(&[&hello()]);
+    let narrow = cluster.submit(&["-t", "1", &hello()]);
 
     let queue = cluster.gangway(&["queue", "--json"]).json();
     let reasons = json!([
         null,
-        "Resources: needs CPUs or memory that job 1 holds",
+        "Resources: needs CPUs that job 1 holds",
         "Priority: job 2 comes first"
     ]);
     assert_eq!(column(queue.clone(), "reason"), reasons);

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use gangway_wire::job::{JobId, JobInfo};
 use gangway_wire::member::Member;
-use gangway_wire::node::NodeInfo;
+use gangway_wire::node::{Booking, NodeInfo};
 use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request};
+use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
 
 use crate::{Client, ClientError, Result};
@@ -23,6 +24,14 @@ impl Client {
     pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
         match self.ask(ClientRequest::Nodes).await? {
             Reply::Nodes(nodes) => Ok(nodes),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
+    /// Those that have not ended.
+    pub async fn bookings(&self) -> Result<Vec<Booking>> {
+        match self.ask(ClientRequest::Bookings).await? {
+            Reply::Bookings(bookings) => Ok(bookings),
             _ => Err(ClientError::out_of_turn()),
         }
     }
@@ -63,6 +72,35 @@ impl Client {
 
     pub async fn status(&self, job: JobId) -> Result<JobInfo> {
         self.ask_about_job(ClientRequest::Status(job)).await
+    }
+
+    /// The tasks that an array has issued, in order. Any other job has none.
+    pub async fn tasks_of(&self, job: &JobInfo) -> Result<Vec<JobInfo>> {
+        let (array, index) = (job.id, None);
+        match job.array {
+            Some(_) => self.list_jobs(ClientRequest::Tasks { array, index }).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// One of an array's tasks, if it has been issued.
+    pub async fn task(&self, array: JobId, index: u32) -> Result<Option<JobInfo>> {
+        let index = Some(index);
+        Ok(self
+            .list_jobs(ClientRequest::Tasks { array, index })
+            .await?
+            .pop())
+    }
+
+    /// The job as it would wait if it were submitted now. Nothing is queued.
+    pub async fn test(&self, spec: &JobSpec) -> Result<JobInfo> {
+        self.ask_about_job(ClientRequest::Test(Box::new(spec.clone())))
+            .await
+    }
+
+    /// Keeps a waiting job from starting, or lets it go.
+    pub async fn set_held(&self, job: JobId, held: bool) -> Result<()> {
+        self.ask(ClientRequest::Hold { job, held }).await.map(drop)
     }
 
     /// Returns once the job has ended.

@@ -96,6 +96,7 @@ fn spec() -> JobSpec {
             kernel: None,
             walltime: Walltime::Unlimited,
         },
+        wishes: Default::default(),
         files: Files::default(),
         step: StepSpec {
             program: Program::Module(BlobHash::of(b"")),

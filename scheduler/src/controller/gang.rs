@@ -299,10 +299,15 @@ impl Gang {
 fn step(record: &JobRecord) -> StepSpec {
     let mut step = record.spec.step.clone();
     if let Some(((array, index), tasks)) = record.task.zip(record.spec.wishes.array.as_ref()) {
+        let nth = |count| tasks.after(count).and_then(|rest| rest.indices().next());
+        let first = nth(0).unwrap_or(index);
         let facts = [
             ("JOB_ID", array.0),
             ("TASK_ID", index.into()),
             ("TASK_COUNT", tasks.count().into()),
+            ("TASK_MIN", first.into()),
+            ("TASK_MAX", nth(tasks.count() - 1).unwrap_or(index).into()),
+            ("TASK_STEP", nth(1).map_or(1, |next| next - first).into()),
         ];
         step.env
             .retain(|(name, _)| !name.starts_with("SLURM_ARRAY_"));

@@ -58,13 +58,17 @@ impl Core {
     /// A job that has not ended. Only one that waits takes a forecast.
     pub(super) async fn live_job(&self, id: JobId) -> Option<JobInfo> {
         let info = self.queue.lock().info(id)?;
-        if !matches!(info.progress, Progress::Waiting { .. }) {
+        if !matches!(info.progress, Progress::Waiting { .. }) && !self.is_held(id) {
             return Some(info);
         }
         self.outlook(None)
             .await
             .into_iter()
             .find(|job| job.id == id)
+    }
+
+    fn is_held(&self, id: JobId) -> bool {
+        (self.queue.lock().record(id)).is_some_and(|record| record.tweaks.held.is_some())
     }
 
     /// What would become of this job if it were submitted now.
@@ -94,6 +98,10 @@ fn fill_in(
     // A job can depend only on older ones, so one pass finds the ends that each needs.
     let mut ends: HashMap<JobId, Option<Time>> = HashMap::new();
     for (info, (record, standing)) in infos.iter_mut().zip(jobs) {
+        // An array that has begun waits again once it is held.
+        if info.array.is_some() && record.tweaks.held.is_some() {
+            info.progress = Progress::default();
+        }
         if let Progress::Waiting {
             reason,
             expected_start,

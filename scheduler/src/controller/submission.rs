@@ -100,6 +100,7 @@ async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
         let source = core.record(id).await?;
         let cause = match (&source.spec.files.place, &spec.files.place) {
             _ if source.owner != user.name => "that job is someone else's",
+            _ if source.array().is_some() => "that job is an array; name its tasks, as ARRAY_INDEX",
             (Place::Staged { .. }, Place::Staged { .. }) | (Place::Shared, Place::Shared) => {
                 continue;
             }

@@ -33,14 +33,15 @@ impl Cluster {
 
     /// `settings` are lines of the configuration's `[controller]` table.
     pub fn configured(nodes: u32, cpus: u32, settings: &str) -> Self {
+        Self::with_config(nodes, cpus, &format!("[controller]\n{settings}"))
+    }
+
+    /// `config` is the whole of `gangway.toml`.
+    pub fn with_config(nodes: u32, cpus: u32, config: &str) -> Self {
         let workspace = Workspace::new();
         let dir = workspace.root().join("cluster");
         fs::create_dir(&dir).unwrap();
-        fs::write(
-            dir.join("gangway.toml"),
-            format!("[controller]\n{settings}"),
-        )
-        .unwrap();
+        fs::write(dir.join("gangway.toml"), config).unwrap();
         Self::start_in(workspace, nodes, cpus, &[])
     }
 
