@@ -1,30 +1,65 @@
-//! The operator's configuration file. docs/operating.md lists its keys.
+//! The operator's configuration file. docs/operating.md and docs/scheduling.md list its keys.
 //!
-//! Each value is checked as it is read, so that the parser can say on which line a mistake is.
+//! | Module | Holds |
+//! |---|---|
+//! | `readers` | the checks of single values |
+//! | `scheduling` | `[scheduling]`, with its weights and its loss |
+//! | `partitions`, `queues` | `[[partition]]` and `[[queue]]` |
 
-use std::fmt::Display;
+mod partitions;
+mod queues;
+mod readers;
+mod scheduling;
+
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::Path;
 
 use anyhow::{anyhow, bail};
 use gangway_scheduler::controller::Settings;
+use gangway_scheduler::policy;
+use gangway_scheduler::replay::LossWeights;
 use gangway_wire::link::IDLE_TIMEOUT;
 use gangway_wire::native::Kernels;
 use gangway_wire::units::Size;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use toml::Value;
+use toml::Spanned;
 
+use self::partitions::PartitionSection;
+use self::queues::QueueSection;
+use self::readers::{list, size, text, time, whole};
+use self::scheduling::SchedulingSection;
+pub use self::scheduling::{PolicyName, weights_section};
 use crate::values::{CPUS, HostAndPort, Listen, Name, Ports, RankAddress, SharedRoot, Span};
 
 const DEFAULT_FILE: &str = "gangway.toml";
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Default)]
 pub struct Config {
     pub controller: ControllerSection,
     pub node: NodeSection,
+    pub scheduling: policy::Settings,
+    pub loss: LossWeights,
+}
+
+/// Where in the text a mistake is, in bytes, and its cause.
+#[derive(Debug)]
+struct Mistake(usize, String);
+
+impl Mistake {
+    fn at<T>(value: &Spanned<T>, cause: String) -> Self {
+        Self(value.span().start, cause)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Sections {
+    controller: ControllerSection,
+    node: NodeSection,
+    scheduling: SchedulingSection,
+    partition: Vec<PartitionSection>,
+    queue: Vec<QueueSection>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -57,7 +92,7 @@ pub struct NodeSection {
     pub cpus: Option<u32>,
     #[serde(deserialize_with = "size")]
     pub mem: Option<Size>,
-    #[serde(deserialize_with = "names")]
+    #[serde(deserialize_with = "list")]
     pub features: Vec<Name>,
     #[serde(deserialize_with = "text")]
     pub allow_native: Option<Kernels>,
@@ -75,30 +110,58 @@ pub struct NodeSection {
 impl Config {
     /// Reads the `chosen` file, or else the one in `dir` if there is one.
     pub fn load(chosen: Option<&Path>, dir: &Path) -> anyhow::Result<Self> {
-        let path = chosen.map_or_else(|| dir.join(DEFAULT_FILE), PathBuf::from);
+        let usual = dir.join(DEFAULT_FILE);
+        let absence = [ErrorKind::NotFound, ErrorKind::NotADirectory];
+        match chosen {
+            None if usual
+                .metadata()
+                .is_err_and(|error| absence.contains(&error.kind())) =>
+            {
+                Ok(Self::default())
+            }
+            _ => Self::read(chosen.unwrap_or(&usual)),
+        }
+    }
+
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
         let name = path.display();
-        match std::fs::read_to_string(&path) {
+        match std::fs::read_to_string(path) {
             Ok(text) => {
                 Self::parse(&text).map_err(|(line, cause)| anyhow!("{name}:{line}: {cause}"))
             }
-            Err(error) => match error.kind() {
-                ErrorKind::NotFound | ErrorKind::NotADirectory if chosen.is_none() => {
-                    Ok(Self::default())
-                }
-                ErrorKind::InvalidData => bail!("{name} is not UTF-8 text; save it as UTF-8"),
-                _ => bail!("cannot read the configuration {name}: {error}"),
-            },
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                bail!("{name} is not UTF-8 text; save it as UTF-8")
+            }
+            Err(error) => bail!("cannot read the configuration {name}: {error}"),
         }
     }
 
     fn parse(text: &str) -> Result<Self, (usize, String)> {
-        toml::from_str(text).map_err(|error| {
-            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-            let line = before.filter(|&byte| byte == b'\n').count() + 1;
-            (
-                line,
-                error.message().replace("unknown field", "unknown key"),
-            )
+        let sections = toml::from_str(text).map_err(|error| {
+            let cause = match error.message() {
+                "invalid type: map, expected a sequence" => "there may be several of these, so the heading needs double brackets, as in [[queue]]".into(),
+                message => message.replace("unknown field", "unknown key").replace("missing field", "missing key"),
+            };
+            Mistake(error.span().map_or(0, |span| span.start), cause)
+        });
+        sections
+            .and_then(Self::assemble)
+            .map_err(|Mistake(at, cause)| {
+                let before = text.bytes().take(at);
+                (before.filter(|&byte| byte == b'\n').count() + 1, cause)
+            })
+    }
+
+    fn assemble(sections: Sections) -> Result<Self, Mistake> {
+        Ok(Self {
+            controller: sections.controller,
+            node: sections.node,
+            loss: sections.scheduling.loss(),
+            scheduling: policy::Settings {
+                partitions: partitions::assemble(sections.partition)?,
+                queues: queues::assemble(sections.queue)?,
+                ..sections.scheduling.settings()
+            },
         })
     }
 }
@@ -117,66 +180,12 @@ impl ControllerSection {
     }
 }
 
-fn parsed<T: FromStr<Err: Display>, E: Error>(value: &Value) -> Result<T, E> {
-    let text = value
-        .as_str()
-        .ok_or_else(|| E::custom(format!("expected text in quotes, not {value}")))?;
-    text.parse()
-        .map_err(|cause| E::custom(format!("{text:?}: {cause}")))
-}
-
-/// A flag reads a bare number as minutes or megabytes, which nobody would guess from a file.
-fn with_unit<T: FromStr<Err: Display>, E: Error>(value: &Value, examples: &str) -> Result<T, E> {
-    let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
-    if value.is_integer() || value.is_float() || value.as_str().is_some_and(is_number) {
-        return Err(E::custom(format!(
-            "{value} needs a unit, and quotes, as in {examples}"
-        )));
-    }
-    parsed(value)
-}
-
-fn within<E: Error>(value: &Value, least: i64, most: i64) -> Result<u32, E> {
-    let number = value
-        .as_integer()
-        .filter(|number| (least..=most).contains(number));
-    let number = number.and_then(|number| number.try_into().ok());
-    number.ok_or_else(|| {
-        E::custom(format!(
-            "expected a whole number from {least} to {most}, not {value}"
-        ))
-    })
-}
-
-fn text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
-    from: D,
-) -> Result<Option<T>, D::Error> {
-    parsed(&Value::deserialize(from)?).map(Some)
-}
-
-fn names<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Name>, D::Error> {
-    match Value::deserialize(from)? {
-        Value::Array(names) => names.iter().map(parsed).collect(),
-        other => Err(Error::custom(format!(
-            r#"expected a list such as ["fast", "ib"], not {other}"#
-        ))),
-    }
-}
-
-fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Span>, D::Error> {
-    with_unit(&Value::deserialize(from)?, r#""8s", "10m", "2h" or "28d""#).map(Some)
-}
-
-fn size<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Size>, D::Error> {
-    with_unit(&Value::deserialize(from)?, r#""128M" or "16G""#).map(Some)
-}
-
 fn cpus<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
-    within(&Value::deserialize(from)?, *CPUS.start(), *CPUS.end()).map(Some)
+    whole(from, CPUS).map(Some)
 }
 
 fn max_requeues<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
-    within(&Value::deserialize(from)?, 0, 1000).map(Some)
+    whole(from, 0..=1000).map(Some)
 }
 
 fn node_timeout<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Span>, D::Error> {
@@ -213,6 +222,73 @@ mod tests {
     }
 
     #[test]
+    fn the_scheduling_page_gives_a_sound_example_and_the_true_weights() {
+        let page = include_str!("../docs/scheduling.md");
+        let example = page.split("```toml\n").nth(1).unwrap().split("```").next();
+        let config = Config::parse(example.unwrap()).unwrap();
+        assert_eq!(config.scheduling.queues.len(), 2);
+        let weights = weights_section(policy::Weights::default());
+        for (key, value) in weights.lines().filter_map(|line| line.split_once(" = ")) {
+            let (start, end) = (format!("| `{key}` |"), format!("| `{value}` |"));
+            let is_its_row = |row: &str| row.starts_with(&start) && row.ends_with(&end);
+            assert!(page.lines().any(is_its_row), "{key} is {value}");
+        }
+    }
+
+    #[test]
+    fn a_mistake_in_a_partition_or_a_queue_is_named_by_its_line() {
+        let before = "[[queue]]\nname = 'q'\n[[partition]]\nname = 'p'\ndefault = true\n";
+        for (section, settings, cause) in [
+            ("partition", "name = 'p'", "already a partition p"),
+            ("partition", "name = 'a b'", "a name has"),
+            (
+                "partition",
+                "name = 'b'\ndefault = true",
+                "p is already the default",
+            ),
+            (
+                "partition",
+                "name = 'b'\nmax_time = '1h'\ndefault_time = '61m'",
+                "exceeds max_time",
+            ),
+            (
+                "partition",
+                "name = 'b'\nmax_time = '1h'\ndefault_time = 'unlimited'",
+                "exceeds max_time",
+            ),
+            ("partition", "name = 'b'\nmax_time = 60", "needs a unit"),
+            (
+                "partition",
+                "name = 'b'\nnodes = ['n[1-4]']",
+                "one node's name",
+            ),
+            (
+                "partition",
+                "name = 'b'\nconstraint = 'ib&'",
+                "features joined",
+            ),
+            ("partition", "name = 'b'\nmax_jobs = 0", "from 1 to"),
+            ("partition", "", "missing key `name`"),
+            ("queue", "name = 'q'", "already a queue q"),
+            (
+                "queue",
+                "name = 'q/a/b'",
+                "inside q/a, which does not exist",
+            ),
+            ("queue", "name = 'q/'", "a name has"),
+            ("queue", "name = 'b'\nweight = 0", "from 0.001"),
+            ("queue", "name = 'b'\nusers = []", "the list is empty"),
+        ] {
+            let text = format!("{before}[[{section}]]\n{settings}");
+            let (line, message) = Config::parse(&text).unwrap_err();
+            assert!(
+                line == text.lines().count() && message.contains(cause),
+                "{settings}: {line}: {message}"
+            );
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named_by_its_line_and_cause() {
         for (section, setting, cause) in [
             ("controller", "keep_fro = '1d'", "unknown key `keep_fro`"),
@@ -243,6 +319,12 @@ mod tests {
             ("node", "shared_root = '/home/$USER'", "only {user}"),
             ("node", "rank_address = '10.0.0'", "IP address"),
             ("node", "rank_ports = '9-8'", "the lower first"),
+            ("node", "[queue]", "double brackets"),
+            ("scheduling", "policy = 'best'", "fcfs, easy or default"),
+            ("scheduling.weights", "width = nan", "from 0 to 1000"),
+            ("scheduling.weights", "width = -1", "from 0 to 1000"),
+            ("scheduling.weights", "overdue = 32", "needs a unit"),
+            ("scheduling.loss", "idle = inf", "from 0 to 1000"),
             ("node", "pin = 'no'", "boolean"),
         ] {
             let text = format!("# Ours.\n[{section}]\n\n{setting}\n");

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use gangway_scheduler::controller::{Scope, Settings};
+use gangway_scheduler::policy;
 use gangway_wire::cluster::{Credentials, write_secret};
 
 use crate::config::{Config, NodeSection};
@@ -41,6 +42,7 @@ pub struct ControllerSite {
     /// As the operator gave it.
     advertise: Option<String>,
     settings: Settings,
+    scheduling: policy::Settings,
     interrupts: Interrupts,
 }
 
@@ -48,7 +50,12 @@ impl ControllerSite {
     /// Also gives what the configuration says about nodes.
     pub fn claim(flags: ControllerFlags) -> anyhow::Result<(Self, NodeSection)> {
         let interrupts = Interrupts::catch()?;
-        let Config { controller, node } = Config::load(flags.config.as_deref(), &flags.dir)?;
+        let Config {
+            controller,
+            node,
+            scheduling,
+            ..
+        } = Config::load(flags.config.as_deref(), &flags.dir)?;
         let dir = ClaimedDir::claim(&flags.dir)?;
         let wanted = flags.listen.or(controller.listen);
         let wanted = wanted.map_or((Ipv4Addr::LOCALHOST, 0).into(), |listen| listen.0);
@@ -69,6 +76,7 @@ impl ControllerSite {
                 listen,
                 advertise,
                 settings,
+                scheduling,
                 interrupts,
             },
             node,
@@ -96,6 +104,7 @@ impl ControllerSite {
             admin: lasting_identity(&dir.join("admin.key"))?,
             scope: Scope::Cluster { dir: dir.into() },
             settings: self.settings.clone(),
+            scheduling: self.scheduling.clone(),
         };
         let LocalCluster { controller, admin } = LocalCluster::start(plan, nodes).await?;
         let (address, admin_file) = (controller.address(), dir.join(cluster::ADMIN_FILE));

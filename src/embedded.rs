@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use gangway_client::Client;
 use gangway_scheduler::controller::{Scope, Settings};
+use gangway_scheduler::policy::{self, Partition};
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::identity::Identity;
 use gangway_wire::link::Patience;
 use gangway_wire::native::Gpus;
 use gangway_wire::spec::{MAX_RANKS_PER_NODE, Resources};
+use gangway_wire::units::Walltime;
 use rustix::fs::Access;
 use tempfile::TempDir;
 
@@ -59,7 +61,7 @@ pub async fn start(
     let devices = match resources.gpus {
         // There is no other job to take a device from.
         Gpus::Named(_) => vec![devices; nodes as usize],
-        Gpus::None | Gpus::PerRank => local_cluster::deal(&devices, nodes),
+        Gpus::None | Gpus::PerRank | Gpus::PerNode(_) => local_cluster::deal(&devices, nodes),
     };
     // A guest has one thread, whatever it reserves.
     let threads = resources
@@ -76,6 +78,7 @@ pub async fn start(
             modules: dir.join("blobs"),
         },
         settings: Settings::default(),
+        scheduling: without_time_limit(),
     };
     let cluster = LocalCluster::start(plan, nodes).await?;
     let client = Client::connect(&cluster.admin, Patience::SameProcess).await?;
@@ -86,6 +89,18 @@ pub async fn start(
             _stand_in_cache: stand_in,
         },
     ))
+}
+
+/// Nobody else waits for this cluster, so a job that gives no limit has none.
+fn without_time_limit() -> policy::Settings {
+    policy::Settings {
+        partitions: vec![Partition {
+            name: "all".into(),
+            default_time: Some(Walltime::Unlimited),
+            ..Partition::default()
+        }],
+        ..policy::Settings::default()
+    }
 }
 
 fn is_usable(dir: &Path) -> bool {

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use gangway_host::node::Node;
 use gangway_scheduler::controller::{self, Controller, Scope, Settings};
-use gangway_scheduler::policy::Fcfs;
+use gangway_scheduler::policy;
 use gangway_wire::cluster::Credentials;
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::identity::Identity;
@@ -24,6 +24,7 @@ pub struct ControllerPlan {
     pub admin: Identity,
     pub scope: Scope,
     pub settings: Settings,
+    pub scheduling: policy::Settings,
 }
 
 pub struct LocalCluster {
@@ -54,7 +55,7 @@ impl LocalCluster {
             founders,
             scope: plan.scope,
             settings: plan.settings,
-            policy: Box::new(Fcfs::default()),
+            scheduling: plan.scheduling,
         })
         .await?;
         let address = link::dialable(controller.address());

@@ -8,7 +8,17 @@ use crate::terminal;
 
 pub fn table(nodes: &[NodeInfo]) -> String {
     let header = [
-        "NODE", "STATE", "CPUS", "MEMORY", "GPUS", "DEVICES", "NATIVE", "JOBS", "ARCH", "FEATURES",
+        "NODE",
+        "STATE",
+        "PARTITIONS",
+        "CPUS",
+        "MEMORY",
+        "GPUS",
+        "DEVICES",
+        "NATIVE",
+        "JOBS",
+        "ARCH",
+        "FEATURES",
         "REASON",
     ];
     let rows = nodes.iter().map(|node| {
@@ -16,6 +26,7 @@ pub fn table(nodes: &[NodeInfo]) -> String {
         [
             offer.name.clone(),
             node.state().into(),
+            list(&node.partitions),
             format!("{}/{}", node.cpus_used, offer.cpus),
             format!("{}/{}", node.memory_reserved, offer.memory),
             format!("{}/{}", node.gpus_used, offer.gpu_count()),
@@ -45,6 +56,7 @@ pub fn json(node: &NodeInfo) -> Value {
         "name": offer.name,
         "state": node.state(),
         "drained": node.drained,
+        "partitions": node.partitions,
         "architecture": offer.architecture,
         "features": offer.features,
         "cpus": offer.cpus,

@@ -90,16 +90,26 @@ pub(crate) fn exit(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
-/// Blocks until the parent's end of a pipe or socket closes, or `deadline`, then ends the process.
+/// Blocks until the parent's end of a pipe or socket closes, then ends the process.
 ///
 /// A parent-death signal would not do: it fires when the spawning *thread* ends.
-pub(crate) fn exit_with_parent(link: impl AsFd, deadline: Option<Instant>) -> ! {
+pub(crate) fn exit_with_parent(link: impl AsFd) -> ! {
+    wait_for_parent(link, PollFlags::empty(), None);
+    exit(1)
+}
+
+/// Whether one of `events`, a hang-up or an error came on the link before `deadline`.
+pub(crate) fn wait_for_parent(
+    link: impl AsFd,
+    events: PollFlags,
+    deadline: Option<Instant>,
+) -> bool {
     loop {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let left = left.and_then(|left| Timespec::try_from(left).ok());
-        // Hang-ups and errors are reported without being asked for.
-        if poll(&mut [PollFd::new(&link, PollFlags::empty())], left.as_ref()) != Err(Errno::INTR) {
-            exit(1)
+        match poll(&mut [PollFd::new(&link, events)], left.as_ref()) {
+            Err(Errno::INTR) => {}
+            ready => return ready == Ok(1),
         }
     }
 }

@@ -134,7 +134,7 @@ pub(crate) fn child_main() -> ! {
 
 fn compile_stdin() -> wasmtime::Result<()> {
     confine([])?;
-    std::thread::Builder::new().spawn(|| child::exit_with_parent(io::stderr(), None))?;
+    std::thread::Builder::new().spawn(|| child::exit_with_parent(io::stderr()))?;
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
     let code = sandbox::engine()?.precompile_module(&wasm)?;

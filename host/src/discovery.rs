@@ -52,7 +52,7 @@ pub(crate) fn child_main() -> ! {
 
 fn report() -> io::Result<()> {
     let mut parent = File::from(child::take_stdout()?);
-    std::thread::Builder::new().spawn(|| child::exit_with_parent(io::stderr(), None))?;
+    std::thread::Builder::new().spawn(|| child::exit_with_parent(io::stderr()))?;
     let devices = gangway_blas::device::discover();
     parent.write_all(&postcard::to_stdvec(&devices).map_err(io::Error::other)?)
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::Usage;
@@ -24,7 +25,7 @@ pub(super) struct Held {
     state: watch::Sender<State>,
 }
 
-/// Nothing here is ever taken back or replaced.
+/// Nothing here is ever taken back, and only the start's deadline is replaced.
 #[derive(Default)]
 pub(super) struct State {
     pub start: Option<Start>,
@@ -40,6 +41,14 @@ pub(super) struct State {
 pub(super) struct Start {
     pub peers: Vec<PeerCard>,
     pub deadline: Option<Instant>,
+    /// Of the time limit that `deadline` came from.
+    pub revision: u32,
+}
+
+impl Start {
+    pub fn time_left(&self) -> Option<Duration> {
+        (self.deadline).map(|deadline| deadline.duration_since(Instant::now()))
+    }
 }
 
 #[derive(Clone)]
@@ -95,9 +104,20 @@ impl Held {
 
     pub fn cue(&self, cue: Cue) {
         self.update(|state| match cue {
-            Cue::Start { peers, time_left } => {
+            Cue::Start {
+                peers,
+                time_left,
+                revision,
+            } => {
                 let deadline = time_left.and_then(|left| Instant::now().checked_add(left));
-                state.start.get_or_insert(Start { peers, deadline });
+                let start = state.start.get_or_insert(Start {
+                    peers,
+                    deadline,
+                    revision,
+                });
+                if revision > start.revision {
+                    (start.deadline, start.revision) = (deadline, revision);
+                }
             }
             Cue::Stop => state.stopped = true,
         });
@@ -172,21 +192,28 @@ impl Shares {
 mod tests {
     use std::pin::pin;
     use std::task::{Context, Waker};
-    use std::time::Duration;
 
     use gangway_wire::job::{Attempt, JobId, StepId};
 
     use super::*;
 
     #[test]
-    fn a_start_that_comes_again_does_not_move_the_deadline() {
+    fn only_a_higher_revision_moves_the_deadline() {
         let held = Held::new(None).unwrap();
-        let start = |seconds| {
+        let start = |seconds, revision| {
             let (peers, time_left) = (Vec::new(), Some(Duration::from_secs(seconds)));
-            held.cue(Cue::Start { peers, time_left });
+            held.cue(Cue::Start {
+                peers,
+                time_left,
+                revision,
+            });
             held.look(|state| state.start.clone().unwrap().deadline.unwrap())
         };
-        assert_eq!(start(10), start(1000));
+        let first = start(10, 0);
+        assert_eq!(start(1000, 0), first);
+        let moved = start(1000, 2);
+        assert!(moved >= first + Duration::from_secs(990));
+        assert_eq!([start(10, 1), start(5000, 2)], [moved; 2]);
     }
 
     #[tokio::test]

@@ -87,6 +87,7 @@ impl Lease {
         gpus.truncate(needed);
         let devices = match asked {
             Gpus::None | Gpus::PerRank => gpus.clone(),
+            Gpus::PerNode(_) => gpus.iter().copied().cycle().take(ranks).collect(),
             Gpus::Named(set) if set.count() > 0 && offer.device_set().includes(set) => {
                 set.iter().cycle().take(ranks).collect()
             }
@@ -177,6 +178,17 @@ mod tests {
         drop(first);
         assert_eq!(take(named("cuda:0")).err(), busy(2, 1));
         assert_eq!(take(Gpus::PerRank).unwrap().0, ids("cuda:0"));
+    }
+
+    #[test]
+    fn the_gpus_of_a_node_are_held_whole_and_dealt_in_turn() {
+        let leases = Leases::new(Vec::new());
+        let (devices, lease) = take(&leases, Gpus::PerNode(2), 3).unwrap();
+        assert_eq!(devices, ids("cuda:0,cuda:1,cuda:0"));
+        drop(lease);
+        let (devices, _lease) = take(&leases, Gpus::PerNode(2), 1).unwrap();
+        assert_eq!(devices, ids("cuda:0"));
+        assert!(take(&leases, Gpus::PerNode(1), 1).is_err());
     }
 
     #[test]

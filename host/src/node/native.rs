@@ -70,6 +70,7 @@ mod tests {
             },
             owner: String::new(),
             job_name: String::new(),
+            task: None,
             inputs: Vec::new(),
             log_limit: Size(0),
             files: Files::default(),

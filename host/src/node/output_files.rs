@@ -33,7 +33,7 @@ impl OutputFiles {
             job: share.key.job,
             name: &share.job_name,
             owner: &share.owner,
-            task: None,
+            task: share.task,
         };
         let mut files = Self::default();
         if let Some(pattern) = &share.files.stdout {

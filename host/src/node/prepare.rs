@@ -115,13 +115,15 @@ pub(super) fn launch(
     let homes = share.placement.iter();
     let ranks = homes.filter(|&&node| node == share.node).count();
     let mut lease = site.leases.empty();
+    // A module cannot use them, but keeps them from others all the same.
+    let devices = lease.add_devices(&config.offer, share.gpus, ranks)?;
     let work = match (&share.step.program, module) {
         (Program::Hpl(spec), _) => {
             native::admit(&config.offer, share, spec)?;
             Work::Hpl(HplPlan {
                 spec: spec.clone(),
                 threads: share.cpus_per_rank,
-                devices: lease.add_devices(&config.offer, share.gpus, ranks)?,
+                devices,
             })
         }
         (Program::Module(_), module) => Work::Guest(GuestPlan {

@@ -128,21 +128,24 @@ impl Life {
 
     async fn start_on_cue(&mut self, runner: &mut Runner) -> ShareEnd {
         let held = &*self.held;
-        let Start { peers, deadline } = tokio::select! {
+        let start = tokio::select! {
             biased;
             () = held.until(|state| state.stopped) => return ShareEnd::Stopped,
             start = held.when(|state| state.start.clone()) => start,
         };
-        let time_left = deadline.map(|deadline| deadline.duration_since(Instant::now()));
         // It fails only if the runner has died, and its last event says how.
-        if runner.start(peers, time_left).await.is_err() {
+        if runner
+            .start(start.peers.clone(), start.time_left())
+            .await
+            .is_err()
+        {
             runner.kill();
         }
         let node = &self.site.config.offer.name;
         let mut recorder = Recorder::new(&held.journal, self.share.log_limit, node);
         let mut watch = Watch {
             held,
-            deadline,
+            start,
             halted: None,
         };
         if let Workplace::Shared(dir) = &self.workplace {
@@ -156,11 +159,16 @@ impl Life {
     }
 }
 
-/// Kills a runner when it must die. The node keeps the time, so no controller can lengthen it.
+/// Kills a runner when it must die. The node keeps the time, so a controller's absence cannot lengthen it.
 struct Watch<'a> {
     held: &'a Held,
-    deadline: Option<Instant>,
+    start: Start,
     halted: Option<ShareEnd>,
+}
+
+enum Alarm {
+    Halt(ShareEnd),
+    Revised(Start),
 }
 
 impl Watch<'_> {
@@ -169,8 +177,8 @@ impl Watch<'_> {
         loop {
             let event = tokio::select! {
                 biased;
-                why = self.alarm() => {
-                    self.halt(runner, why);
+                alarm = self.alarm() => {
+                    self.heed(runner, alarm);
                     continue;
                 }
                 event = runner.next_event() => event,
@@ -191,35 +199,44 @@ impl Watch<'_> {
     /// Keeps watch while `work` waits for a reader or a disk.
     async fn over(&mut self, runner: &mut Runner, work: impl Future<Output = ()>) {
         let mut work = pin!(work);
-        tokio::select! {
-            biased;
-            () = &mut work => {}
-            why = self.alarm() => {
-                self.halt(runner, why);
-                work.await;
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut work => return,
+                alarm = self.alarm() => self.heed(runner, alarm),
             }
         }
     }
 
-    async fn alarm(&self) -> ShareEnd {
-        let stopped = self.held.until(|state| state.stopped);
-        match self.deadline {
+    async fn alarm(&self) -> Alarm {
+        let news = self.held.when(|state| match &state.start {
+            _ if state.stopped => Some(Alarm::Halt(ShareEnd::Stopped)),
+            Some(start) if start.revision > self.start.revision => {
+                Some(Alarm::Revised(start.clone()))
+            }
+            _ => None,
+        });
+        match self.start.deadline {
             _ if self.halted.is_some() => std::future::pending().await,
-            Some(deadline) => match timeout_at(deadline, stopped).await {
-                Ok(()) => ShareEnd::Stopped,
-                Err(_) => ShareEnd::TimedOut,
-            },
-            None => {
-                stopped.await;
-                ShareEnd::Stopped
+            Some(deadline) => {
+                (timeout_at(deadline, news).await).unwrap_or(Alarm::Halt(ShareEnd::TimedOut))
             }
+            None => news.await,
         }
     }
 
-    fn halt(&mut self, runner: &mut Runner, why: ShareEnd) {
-        runner.kill();
-        self.held.journal.stop_blocking();
-        self.halted = Some(why);
+    fn heed(&mut self, runner: &mut Runner, alarm: Alarm) {
+        match alarm {
+            Alarm::Halt(why) => {
+                runner.kill();
+                self.held.journal.stop_blocking();
+                self.halted = Some(why);
+            }
+            Alarm::Revised(start) => {
+                runner.revise(start.time_left());
+                self.start = start;
+            }
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::time::Instant;
 
 use gangway_mpi::Port;
 
@@ -12,7 +11,7 @@ use super::uplink::Uplink;
 use super::{GuestPlan, Plan};
 use crate::confine::confine;
 use crate::mpi;
-use crate::sandbox::{Failure, Program, Provisions};
+use crate::sandbox::{Deadline, Failure, Program, Provisions};
 use crate::wasi::{Grants, Surroundings};
 
 pub(super) struct Guest {
@@ -53,7 +52,7 @@ impl Guest {
 }
 
 impl Body for Guest {
-    fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure> {
+    fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure> {
         let (rank, uplink) = (port.world_rank(), self.uplink);
         let unopened = self.unopened.clone();
         self.program.run(Provisions {

@@ -1,7 +1,6 @@
 //! Ranks that run the built-in HPL.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use gangway_blas::{Blas, BlasError};
 use gangway_hpl::{Rank, Tally};
@@ -16,7 +15,7 @@ use super::process::Body;
 use super::uplink::Uplink;
 use super::{HplPlan, Plan};
 use crate::confine::confine;
-use crate::sandbox::Failure;
+use crate::sandbox::{Deadline, Failure};
 
 pub(super) struct Hpl {
     spec: HplSpec,
@@ -54,7 +53,7 @@ impl Hpl {
 }
 
 impl Body for Hpl {
-    fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure> {
+    fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure> {
         let rank = port.world_rank();
         let blas = self.blas.as_ref().map_err(refusal)?;
         let provisions = Rank {
@@ -63,7 +62,8 @@ impl Body for Hpl {
             device: self.devices.get(&rank).copied(),
             node: self.node_name.clone(),
             memory: self.memory,
-            deadline,
+            // HPL only plans by it, so a later change is of no use.
+            deadline: deadline.get(),
             output: &|stream, text| self.uplink.output(rank, stream, text.as_bytes()),
         };
         match gangway_hpl::run(port.world(), &self.spec, provisions) {

@@ -33,7 +33,7 @@ use tokio::task::JoinHandle;
 use self::inbox::{Garbled, Inbox};
 pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, Work};
 pub(crate) use self::process::child_main;
-use self::protocol::{Report, Start};
+use self::protocol::{Report, Revision, Start};
 use crate::child::Role;
 
 /// How much of a crashed runner's stderr goes into the reason for its end.
@@ -139,7 +139,7 @@ impl Runner {
     }
 
     /// Lets the ranks run. `peers` is in order of node index, and empty in a gang of one node.
-    /// `time_left` is only what ranks are told: enforcing it is the node's business.
+    /// Ranks are told `time_left`, and the runner ends itself soon after it if the node has not.
     pub async fn start(
         &mut self,
         peers: Vec<PeerCard>,
@@ -147,6 +147,14 @@ impl Runner {
     ) -> io::Result<()> {
         let order = protocol::encode_order(&Start { peers, time_left })?;
         self.link.write_all(&order).await
+    }
+
+    /// Replaces the `time_left` of a runner that has started.
+    pub fn revise(&mut self, time_left: Option<Duration>) {
+        // The node never waits for a runner. So few bytes go whole, unless it has stopped reading.
+        if let Ok(order) = protocol::encode_order(&Revision { time_left }) {
+            let _ = self.link.try_write(&order);
+        }
     }
 
     /// The pipe to rank 0's standard input. Rank 0 reads its end once this is dropped.

@@ -4,21 +4,22 @@ use std::io;
 use std::net::UdpSocket;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port};
 use gangway_wire::gang::{Outcome, PeerCard};
 use gangway_wire::identity::Identity;
+use rustix::event::PollFlags;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::guest::Guest;
 use super::hpl::Hpl;
-use super::protocol::{self, Start};
+use super::protocol::{self, Revision, Start};
 use super::uplink::Uplink;
 use super::{Plan, Work};
 use crate::child;
-use crate::sandbox::{self, Failure};
+use crate::sandbox::{self, Deadline, Failure};
 
 /// How long the other ranks live on after one has failed. Often all give up together, and only rank 0
 /// says why.
@@ -29,7 +30,7 @@ const OVERTIME: Duration = Duration::from_millis(100);
 /// A program that is loaded, and ready to be run by any number of ranks.
 pub(super) trait Body: Send + Sync {
     /// Runs the port's rank to its end on this thread.
-    fn run(&self, port: Port, deadline: Option<Instant>) -> Result<(), Failure>;
+    fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure>;
 }
 
 pub(crate) fn child_main() -> ! {
@@ -37,15 +38,23 @@ pub(crate) fn child_main() -> ! {
         child::exit(1)
     };
     match launch(uplink) {
-        Ok(deadline) => {
-            let last_moment = deadline.and_then(|deadline| deadline.checked_add(OVERTIME));
-            child::exit_with_parent(uplink.socket(), last_moment)
-        }
+        Ok(deadline) => keep_time(uplink, &deadline),
         Err(error) => {
             let reason = format!("{error:#}");
             uplink.end(Outcome::Broken { reason })
         }
     }
+}
+
+/// Follows changes to the deadline, and ends the process once it has passed or the node has gone.
+fn keep_time(uplink: &Uplink, deadline: &Deadline) -> ! {
+    let last_moment = || deadline.get()?.checked_add(OVERTIME);
+    while child::wait_for_parent(uplink.socket(), PollFlags::IN, last_moment())
+        && let Ok(Revision { time_left }) = protocol::read_order(uplink.socket())
+    {
+        deadline.set(time_left);
+    }
+    child::exit(1)
 }
 
 /// The link arrives as stdout.
@@ -55,7 +64,7 @@ fn take_uplink() -> io::Result<&'static Uplink> {
 }
 
 /// Starts the ranks, and gives the end of their walltime.
-fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
+fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     let socket = protocol::receive_descriptor(uplink.socket())?.map(UdpSocket::from);
     let working_dir = protocol::receive_descriptor(uplink.socket())?;
     let unopened = protocol::receive_descriptor(uplink.socket())?;
@@ -79,7 +88,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
     });
 
     let Start { peers, time_left } = protocol::read_order(uplink.socket())?;
-    let deadline = time_left.and_then(|left| Instant::now().checked_add(left));
+    let deadline = Deadline::default();
+    deadline.set(time_left);
     let fabric = Fabric::new(FabricConfig {
         placement: plan.placement.clone(),
         node: plan.node,
@@ -92,7 +102,10 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Option<Instant>> {
         }),
     })?;
 
-    spawn_ranks(uplink, &fabric, &plan, move |port| body.run(port, deadline))?;
+    let shared = deadline.clone();
+    spawn_ranks(uplink, &fabric, &plan, move |port| {
+        body.run(port, shared.clone())
+    })?;
     Ok(deadline)
 }
 

@@ -1,9 +1,9 @@
 //! What a node and its runner say to each other, over one Unix socket.
 //!
 //! The node sends three bytes, each of which may carry a descriptor: the gang's UDP socket, the
-//! working directory, and the file for `unopened`. Then come a [`Plan`](super::Plan) and later a
-//! [`Start`], each as a length and postcard. The runner sends frames: a [`Header`], then guest
-//! output or a postcard [`Report`].
+//! working directory, and the file for `unopened`. Then come a [`Plan`](super::Plan), later a
+//! [`Start`], and any number of [`Revision`]s, each as a length and postcard. The runner sends
+//! frames: a [`Header`], then guest output or a postcard [`Report`].
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
@@ -26,6 +26,12 @@ pub(crate) const MAX_PAYLOAD: usize = 64 << 10;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Start {
     pub(super) peers: Vec<PeerCard>,
+    pub(super) time_left: Option<Duration>,
+}
+
+/// The job's time limit has changed.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Revision {
     pub(super) time_left: Option<Duration>,
 }
 

@@ -3,9 +3,11 @@
 //! - [`engine`]: how wasmtime is configured.
 //! - [`memory`]: checked copies to and from a rank's memory.
 //! - [`limits`]: how far its memory and tables may grow.
+//! - [`deadline`]: when its time is up.
 //! - [`failure`] and [`backtrace`]: what is said when it fails.
 
 mod backtrace;
+mod deadline;
 mod engine;
 mod failure;
 mod limits;
@@ -15,6 +17,7 @@ use std::time::Instant;
 
 use wasmtime::{Caller, InstancePre, Linker, Module, Store};
 
+pub(crate) use self::deadline::Deadline;
 pub(crate) use self::engine::{THREAD_STACK, engine};
 pub(crate) use self::failure::Failure;
 use self::limits::Limits;
@@ -28,7 +31,7 @@ pub(crate) struct Guest {
     pub(crate) memory: GuestMemory,
     pub(crate) wasi: Wasi,
     limits: Limits,
-    deadline: Option<Instant>,
+    deadline: Deadline,
 }
 
 /// What one rank is given to run with.
@@ -36,7 +39,7 @@ pub(crate) struct Provisions {
     pub(crate) mpi: mpi::State,
     pub(crate) surroundings: wasi::Surroundings,
     pub(crate) max_memory: u64,
-    pub(crate) deadline: Option<Instant>,
+    pub(crate) deadline: Deadline,
 }
 
 /// A module whose imports are resolved, ready to be run by any number of ranks.
@@ -48,10 +51,14 @@ impl Program {
         wasi::add_to_linker(&mut linker)?;
         mpi::add_to_linker(&mut linker)?;
         linker.func_wrap("gangway", "time_left", |caller: Caller<'_, Guest>| {
-            caller.data().deadline.map_or(f64::INFINITY, |deadline| {
-                let left = deadline.saturating_duration_since(Instant::now());
-                left.as_secs_f64()
-            })
+            caller
+                .data()
+                .deadline
+                .get()
+                .map_or(f64::INFINITY, |deadline| {
+                    let left = deadline.saturating_duration_since(Instant::now());
+                    left.as_secs_f64()
+                })
         })?;
         linker.instantiate_pre(module).map(Self)
     }
