@@ -46,6 +46,8 @@ struct Lane {
     by_age: List,
     by_limit: List,
     by_width: List,
+    /// The first key by age. Every pass needs it, and finding it misses the cache.
+    oldest: i64,
 }
 
 #[derive(Clone)]
@@ -55,6 +57,8 @@ pub(super) struct Waiting {
     /// Without scores, all payers share a lane.
     lanes: HashMap<(i32, Option<Payer>), Lane>,
     jobs: HashMap<JobId, Job>,
+    /// How many jobs each has here.
+    payers: HashMap<Payer, usize>,
 }
 
 impl Waiting {
@@ -64,6 +68,7 @@ impl Waiting {
             weights: settings.weights,
             lanes: HashMap::new(),
             jobs: HashMap::new(),
+            payers: HashMap::new(),
         }
     }
 
@@ -75,11 +80,9 @@ impl Waiting {
         self.jobs.is_empty()
     }
 
-    /// Those who have a job waiting, as far as the order tells them apart.
+    /// Those who have a job waiting.
     pub fn payers(&self) -> impl Iterator<Item = Payer> {
-        self.lanes
-            .values()
-            .filter_map(|lane| Some(lane.by_age.first_key_value()?.1.job.payer))
+        self.payers.keys().copied()
     }
 
     fn lane_of(&self, job: &Job) -> (i32, Option<Payer>) {
@@ -106,22 +109,33 @@ impl Waiting {
         let (entry, [age, limit, width]) = self.keys(job);
         let lane = self.lanes.entry(self.lane_of(&job)).or_default();
         lane.by_age.insert(age, entry);
+        lane.oldest = if lane.by_age.len() == 1 {
+            age.0
+        } else {
+            lane.oldest.min(age.0)
+        };
         if self.order == Order::Default {
             lane.by_limit.insert(limit, entry);
             lane.by_width.insert(width, entry);
         }
+        *self.payers.entry(job.payer).or_default() += 1;
         self.jobs.insert(job.id, job);
     }
 
     pub fn remove(&mut self, id: JobId) -> Option<Job> {
         let job = self.jobs.remove(&id)?;
+        match self.payers.get_mut(&job.payer) {
+            Some(count @ 2..) => *count -= 1,
+            _ => _ = self.payers.remove(&job.payer),
+        }
         let (key, (_, [age, limit, width])) = (self.lane_of(&job), self.keys(job));
         let lane = self.lanes.get_mut(&key)?;
         lane.by_age.remove(&age);
         lane.by_limit.remove(&limit);
         lane.by_width.remove(&width);
-        if lane.by_age.is_empty() {
-            self.lanes.remove(&key);
+        match lane.by_age.first_key_value() {
+            Some((&(oldest, _), _)) => lane.oldest = oldest,
+            None => _ = self.lanes.remove(&key),
         }
         Some(job)
     }
@@ -164,10 +178,7 @@ impl Waiting {
                 false => (false, now.before(weights.overdue)),
             };
             // Nor does their backlog gain on others by its age.
-            let oldest = lane
-                .by_age
-                .first_key_value()
-                .map_or(now.0, |(key, _)| key.0);
+            let oldest = lane.oldest;
             let backlog = if has_plenty {
                 (now.before(weights.overdue).0 - oldest).max(0)
             } else {
@@ -183,12 +194,14 @@ impl Waiting {
                 usual,
                 longer,
             };
-            walk.add(Cursor::new(
-                &lane.by_age,
-                tier,
-                Takes::Before(overdue_before),
-                0,
-            ));
+            if oldest < overdue_before.0 {
+                walk.add(Cursor::new(
+                    &lane.by_age,
+                    tier,
+                    Takes::Before(overdue_before),
+                    0,
+                ));
+            }
             walk.add(Cursor::new(
                 &lane.by_limit,
                 tier,
