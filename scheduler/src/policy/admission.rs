@@ -173,15 +173,13 @@ impl Policy {
                 .collect(),
         })?;
 
-        let shape = Shape::of(&self.settings, index, request);
-        let fits_open_nodes = !shape.exclusive
-            && self
-                .shapes
-                .idle_hosts(&self.settings, &self.machines, &shape)
-                .is_some();
-        let held = match fits_open_nodes {
-            true => request.resources.cpus() as i64,
-            false => Seat::cpus(
+        let shape = self.shape(index, account, request);
+        let open = self
+            .shapes
+            .idle_hosts(&self.settings, &self.machines, &shape);
+        let held = match open {
+            Some(hosts) => hosts.most_cpus,
+            None => Seat::cpus(
                 &self
                     .place_on_idle(&shape)
                     .ok_or_else(|| self.diagnose(&shape))?,
@@ -254,6 +252,7 @@ impl Policy {
             && self
                 .place_on_idle(&Shape {
                     taste: anywhere,
+                    max_nodes: u32::MAX,
                     ..shape.clone()
                 })
                 .is_some()
@@ -332,6 +331,14 @@ impl Policy {
                     .iter()
                     .map(|&it| u64::from(shape.room(it, it)))
                     .collect();
+                rooms.retain(|&room| room > 0);
+                if let Some(asked) = resources.nodes.filter(|&it| it as usize > rooms.len()) {
+                    return Misfit::Nodes {
+                        asked,
+                        have: rooms.len(),
+                        pool: format!("{pool}, of those with room for a rank,"),
+                    };
+                }
                 rooms.sort_unstable();
                 Misfit::Shape {
                     asked: resources.ranks,

@@ -6,7 +6,7 @@ use std::fmt;
 use gangway_wire::job::JobId;
 use gangway_wire::units::Time;
 
-use super::{Decision, Event, NEVER, Policy};
+use super::{Decision, Event, Job, NEVER, Policy};
 
 /// How much work is spent playing forward: about a fifth of a second. Later starts are estimated.
 const BUDGET: usize = 10_000_000;
@@ -84,63 +84,89 @@ pub struct Forecast {
 impl Policy {
     /// The outlook for every waiting job. It is slow, so take a clone and call it off the decision path.
     pub fn forecast(mut self, now: Time) -> HashMap<JobId, Forecast> {
-        let (mut obstacles, mut starts) = (HashMap::new(), HashMap::new());
-        let (mut clock, mut cost) = (now, 0);
         self.ledger.advance(now);
         self.decisions.clear();
-        self.pass(now, Some(&mut obstacles));
-        loop {
-            while let Some(decision) = self.decisions.pop_front() {
-                if let Decision::Start { job, .. } = decision {
-                    starts.insert(job, clock);
-                    self.handle(clock, Event::Started { job });
-                }
-            }
-            if !std::mem::take(&mut self.stale) {
-                let next_end = self
-                    .deadlines
-                    .first_key_value()
-                    .map(|((deadline, _), _)| *deadline);
-                match next_end.into_iter().chain(self.wake_at()).min() {
-                    Some(next) if next < NEVER && !self.waiting.is_empty() => {
-                        clock = clock.max(next)
-                    }
-                    _ => break,
-                }
-                while let Some((&(deadline, job), _)) = self.deadlines.first_key_value()
-                    && deadline <= clock
-                {
-                    self.handle(clock, Event::Ended { job });
-                }
-                self.machines.drop_bookings_before(clock);
-                self.stale = false;
-            }
-            if cost > BUDGET {
-                self.estimate_rest(clock, &obstacles, &mut starts);
-                break;
-            }
-            // Each start and end costs about as much as looking at this many nodes.
-            cost += self.pass(clock, None) + 50 * (1 + self.decisions.len());
-        }
-        let mut forecasts: HashMap<_, _> = (starts.into_iter())
-            .map(|(job, start)| {
-                (
-                    job,
-                    Forecast {
-                        obstacle: None,
-                        start: Some(start),
-                    },
-                )
+        self.stale |= self.machines.drop_bookings_before(now);
+        // On a copy, as a pass that the real policy would not make must not change what follows.
+        let (mut obstacles, mut copy) = (HashMap::new(), self.clone());
+        copy.pass(now, Some(&mut obstacles));
+        let unhindered: Vec<_> = (copy.decisions.into_iter())
+            .filter_map(|decision| match decision {
+                Decision::Start { job, .. } => Some(job),
+                Decision::Preempt { .. } => None,
             })
             .collect();
-        for (job, obstacle) in obstacles {
-            let unknown = Forecast {
-                obstacle: None,
-                start: None,
-            };
-            forecasts.entry(job).or_insert(unknown).obstacle = Some(obstacle);
+        let holders: Vec<_> = self.reservations.iter().map(|&(job, _)| job).collect();
+        let next_to_end = self.deadlines.keys().next().map(|&(_, job)| job);
+        let starts = self.play(now, &obstacles);
+        let forecast = |job, obstacle| {
+            let start = starts.get(&job).copied();
+            (job, Forecast { obstacle, start })
+        };
+        // The order has shifted since the last pass, and only the next will act on that.
+        let overtaken = |job| match holders.iter().find(|&&other| other != job) {
+            _ if starts.get(&job) == Some(&now) => None,
+            Some(&behind) => Some(Obstacle::Priority { behind }),
+            None => next_to_end.map(|held_by| Obstacle::Resources {
+                resource: "nodes",
+                held_by,
+            }),
+        };
+        (obstacles
+            .into_iter()
+            .map(|(job, obstacle)| forecast(job, Some(obstacle))))
+        .chain(
+            unhindered
+                .into_iter()
+                .map(|job| forecast(job, overtaken(job))),
+        )
+        .collect()
+    }
+
+    /// When each job first starts, if each uses all its time.
+    fn play(mut self, now: Time, obstacles: &HashMap<JobId, Obstacle>) -> HashMap<JobId, Time> {
+        let (mut starts, mut clock, mut cost) = (HashMap::new(), now, 0);
+        while cost <= BUDGET {
+            while std::mem::take(&mut self.stale) && cost <= BUDGET {
+                self.ledger.advance(clock);
+                // Each start and end costs about as much as looking at this many nodes.
+                cost += self.pass(clock, None) + 50 * (1 + self.decisions.len());
+                while let Some(decision) = self.decisions.pop_front() {
+                    if let Decision::Start { job, .. } = decision {
+                        starts.entry(job).or_insert(clock);
+                        self.handle(clock, Event::Started { job });
+                    }
+                }
+            }
+            let next_end = self.deadlines.keys().next().map(|&(deadline, _)| deadline);
+            match next_end.into_iter().chain(self.wake_at()).min() {
+                Some(next) if next < NEVER && !self.waiting.is_empty() => clock = clock.max(next),
+                _ => return starts,
+            }
+            while let Some(&(deadline, job)) = self.deadlines.keys().next()
+                && deadline <= clock
+            {
+                self.end_or_requeue(clock, job);
+            }
+            self.stale |= self.machines.drop_bookings_before(clock);
         }
-        forecasts
+        self.estimate_rest(clock, obstacles, &mut starts);
+        starts
+    }
+
+    fn end_or_requeue(&mut self, now: Time, id: JobId) {
+        let running = &self.running[&id];
+        let again = running.doomed.then(|| Job {
+            shape: self
+                .shapes
+                .acquire(self.shapes.get(running.job.shape).clone()),
+            was_preempted: true,
+            ..running.job
+        });
+        self.handle(now, Event::Ended { job: id });
+        if let Some(job) = again {
+            self.waiting.insert(job);
+        }
     }
 
     /// As if the jobs that are left kept the whole cluster busy, one after another.
@@ -159,7 +185,8 @@ impl Policy {
             .sum();
         while let Some(job) = walk.next(usize::MAX).map(|turn| turn.job) {
             if obstacles.get(&job.id) != Some(&Obstacle::NodesDown) {
-                starts.insert(job.id, Time(clock.0 + (work / cpus as f64) as i64));
+                let start = Time(clock.0 + (work / cpus as f64) as i64);
+                starts.entry(job.id).or_insert(start);
                 work += if job.limit < NEVER.0 {
                     job.cpus as f64 * job.limit as f64
                 } else {

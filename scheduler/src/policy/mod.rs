@@ -2,18 +2,22 @@
 //!
 //! | Module | Holds |
 //! |---|---|
+//! | `event` | what goes in, and what comes out |
 //! | `settings` | what an administrator decides |
 //! | `machines`, `amount` | the nodes, and what is free on each over time |
 //! | `shape`, `placement`, `admission` | which nodes suit a job; choosing among them; refusing what can never run |
 //! | `ledger` | queues and users: what they hold, have used, and are likely to use |
+//! | `limits` | the caps on users, queues and partitions |
 //! | `order` | the waiting jobs, best first |
 //! | `pass`, `reservation`, `preemption` | one look at the queue; when a blocked job can start; making room for it |
 //! | `forecast` | when each waiting job should start, and what is in its way |
 
 mod admission;
 mod amount;
+mod event;
 mod forecast;
 mod ledger;
+mod limits;
 mod machines;
 mod order;
 mod pass;
@@ -28,21 +32,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_wire::job::JobId;
-use gangway_wire::node::{Booking, NodeOffer};
-use gangway_wire::spec::Resources;
 use gangway_wire::units::Time;
 use gangway_wire::wishes::Wishes;
 
 pub use self::admission::Misfit;
 pub use self::amount::Amount;
+pub use self::event::{Decision, Event, Request};
 pub use self::forecast::{Forecast, Obstacle};
 use self::ledger::{Ledger, Payer};
 pub use self::machines::Load;
 use self::machines::Machines;
 use self::order::Waiting;
 use self::placement::Seat;
+use self::preemption::Preemptor;
 pub use self::settings::{Order, Partition, Queue, Settings, UserLimits, Weights};
-use self::shape::{ShapeId, Shapes};
+use self::shape::{Shape, ShapeId, Shapes};
 
 /// The deadline of a job with no time limit. Adding two of them does not overflow.
 const NEVER: Time = Time(i64::MAX / 4);
@@ -50,76 +54,6 @@ const NEVER: Time = Time(i64::MAX / 4);
 /// Names a node for as long as the controller runs. Ids count up from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub usize);
-
-/// A job, as far as the policy cares.
-#[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
-    pub owner: &'a str,
-    pub resources: Resources,
-    pub wishes: &'a Wishes,
-    pub submitted_at: Time,
-    /// Whether it may be stopped and run again.
-    pub requeueable: bool,
-    pub was_preempted: bool,
-}
-
-/// Something that happened to the cluster.
-#[derive(Clone, Debug)]
-pub enum Event<'a> {
-    /// A node is new, or has changed. One that is not open takes no jobs, but those on it stay.
-    Node {
-        node: NodeId,
-        offer: &'a NodeOffer,
-        open: bool,
-    },
-    NodeRemoved {
-        node: NodeId,
-    },
-    /// These replace all earlier bookings.
-    Bookings(&'a [Booking]),
-    /// The job waits. Its place depends on when it was submitted, not on when it was queued.
-    Queued {
-        job: JobId,
-        request: Request<'a>,
-    },
-    /// The job has held these seats since before the policy began.
-    Resumed {
-        job: JobId,
-        request: Request<'a>,
-        seats: Vec<(NodeId, u32)>,
-        since: Time,
-    },
-    /// A job ran before the policy began. These come first, oldest first.
-    Past {
-        request: Request<'a>,
-        ran: Duration,
-        ended_at: Time,
-    },
-    /// The gang is past its preparation, and its walltime counts from now.
-    Started {
-        job: JobId,
-    },
-    /// The job's time limit is now this, from its start.
-    Extended {
-        job: JobId,
-        limit: Option<Duration>,
-    },
-    /// The job neither waits nor holds anything any more.
-    Ended {
-        job: JobId,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Decision {
-    /// Ranks are numbered through the nodes in this order.
-    Start {
-        job: JobId,
-        seats: Vec<(NodeId, u32)>,
-    },
-    /// `victim` is to be stopped and requeued.
-    Preempt { victim: JobId, by: JobId },
-}
 
 /// What the policy keeps of a request.
 #[derive(Clone, Copy, Debug)]
@@ -165,7 +99,7 @@ pub struct Policy {
     /// The jobs that the last pass made reservations for, with their starts.
     reservations: Vec<(JobId, Time)>,
     /// Waiting jobs for which others were preempted. They go before all else.
-    preemptors: Vec<JobId>,
+    preemptors: Vec<Preemptor>,
     decisions: VecDeque<Decision>,
     /// Whether anything has changed since the last pass.
     stale: bool,
@@ -202,7 +136,8 @@ impl Policy {
 
     pub fn handle(&mut self, now: Time, event: Event) {
         self.ledger.advance(now);
-        self.stale |= !matches!(event, Event::Started { .. });
+        // A start frees nothing, but only a job that has started can be preempted.
+        self.stale |= self.settings.preempt || !matches!(event, Event::Started { .. });
         match event {
             Event::Node { node, offer, open } => self.machines.update(node, offer, open),
             Event::NodeRemoved { node } => self.machines.remove(node),
@@ -256,8 +191,8 @@ impl Policy {
 
     /// The next thing to do. Call it after events, until it gives nothing, and again at [`Self::wake_at`].
     pub fn poll(&mut self, now: Time) -> Option<Decision> {
-        let is_due = self.machines.drop_bookings_before(now);
-        if self.decisions.is_empty() && (std::mem::take(&mut self.stale) || is_due) {
+        self.stale |= self.machines.drop_bookings_before(now);
+        if self.decisions.is_empty() && std::mem::take(&mut self.stale) {
             self.ledger.advance(now);
             self.pass(now, None);
         }
@@ -296,9 +231,10 @@ impl Policy {
             self.settings.partitions[partition].priority,
             self.ledger.priority(payer),
         ];
+        let shape = self.shape(partition, self.ledger.account_of(payer), request);
         Job {
             id,
-            shape: self.shapes.acquire(&self.settings, partition, request),
+            shape: self.shapes.acquire(shape),
             payer,
             priority: priorities.into_iter().fold(0, i32::saturating_add),
             cpus: request.resources.cpus().min(i64::MAX as u64) as i64,
@@ -307,6 +243,13 @@ impl Policy {
             requeueable: request.requeueable,
             was_preempted: request.was_preempted,
         }
+    }
+
+    fn shape(&self, partition: usize, account: usize, request: &Request) -> Shape {
+        let queues = self.ledger.accounts[account].path.iter();
+        let caps = queues.filter_map(|&it| self.ledger.accounts[it].queue.max_cpus);
+        let max_cpus = caps.chain(self.settings.user_limits.max_running_cpus).min();
+        Shape::of(&self.settings, partition, max_cpus, request)
     }
 
     fn partition_of(&self, wishes: &Wishes) -> Option<usize> {
@@ -362,7 +305,7 @@ impl Policy {
     }
 
     fn forget(&mut self, now: Time, id: JobId) {
-        self.preemptors.retain(|&other| other != id);
+        self.preemptors.retain(|it| it.job != id);
         self.reservations.retain(|&(other, _)| other != id);
         if let Some(job) = self.waiting.remove(id) {
             self.shapes.release(job.shape);
@@ -397,6 +340,6 @@ impl Job {
 
 fn millis(limit: Option<Duration>) -> i64 {
     limit.map_or(NEVER.0, |limit| {
-        limit.as_millis().min(NEVER.0 as u128) as i64
+        limit.as_millis().clamp(1, NEVER.0 as u128) as i64
     })
 }

@@ -11,17 +11,20 @@ use gangway_wire::units::Time;
 
 use super::forecast::Obstacle;
 use super::ledger::{Payer, Shares};
+use super::limits::{Capped, Kept};
 use super::order::Waiting;
 use super::placement::{self, Seat};
-use super::shape::Suitable;
+use super::shape::{Hosts, Suitable};
 use super::{Decision, Job, Order, Policy};
 
 /// How many jobs a pass looks at when they are in order of score.
 const DEPTH: usize = 2000;
 /// How many nodes and seats a pass looks at before it stops backfilling: about two milliseconds.
 const BUDGET: usize = 100_000;
-/// After this many of one user's jobs were held by a limit, their others are not looked at.
-const MOST_HELD: u32 = 32;
+/// After this many of one user's jobs were held back, their others are not looked at.
+const MOST_HELD: u32 = 512;
+/// A job at a cap on CPUs counts as this many, as its user's others are likely to be at it too.
+const CAPPED: u32 = 16;
 /// How many blocked jobs a pass tries to make room for.
 const MOST_PREEMPTORS: usize = 4;
 
@@ -40,8 +43,7 @@ pub(super) struct Pass<'a> {
     pub promised: Vec<(Payer, i64)>,
     /// By shape, the earliest end at which a job is known not to fit.
     failures: Vec<Option<Time>>,
-    /// The users and queues that are at a limit with an overdue job, which later jobs must not pass.
-    closed: Vec<Obstacle>,
+    kept: Kept,
     preemptors_tried: Vec<usize>,
     /// Filled in if the caller wants to know why each job waits.
     obstacles: Option<&'a mut HashMap<JobId, Obstacle>>,
@@ -62,7 +64,8 @@ impl Policy {
         }
         // Set aside, so that the rest can change while it is walked.
         let waiting = std::mem::replace(&mut self.waiting, Waiting::new(&self.settings));
-        let standing: Vec<_> = self.reservations.drain(..).map(|(job, _)| job).collect();
+        let mut unreached = std::mem::take(&mut self.reservations);
+        let standing: Vec<_> = unreached.iter().map(|&(job, _)| job).collect();
         let mut pass = Pass {
             now,
             shares: self.ledger.shares(self.machines.cpus, waiting.payers()),
@@ -76,14 +79,16 @@ impl Policy {
             reserved_until: Vec::new(),
             promised: Vec::new(),
             failures: Vec::new(),
-            closed: Vec::new(),
+            kept: Kept::default(),
             preemptors_tried: Vec::new(),
             obstacles,
         };
         let first_decision = self.decisions.len();
-        let preemptors = self.preemptors.clone();
-        for job in preemptors.iter().filter_map(|&id| waiting.get(id)) {
+        let mut considered: Vec<_> = self.preemptors.iter().map(|it| it.job).collect();
+        for job in considered.iter().filter_map(|&id| waiting.get(id)) {
             self.consider(&mut pass, job, true);
+            // It was tried on its own nodes only, which says nothing of its shape.
+            pass.failures.clear();
         }
         let mut walk = waiting.walk(
             now,
@@ -97,17 +102,41 @@ impl Policy {
         } else {
             DEPTH
         };
+        // The order calls no job overdue while its user or queue has plenty, which comes and goes.
+        // One that lost its reservation each time might never start.
+        let overdue_before = now.before(self.settings.weights.overdue);
+        let mut tenured: Vec<_> = (standing.iter().filter_map(|&id| waiting.get(id)))
+            .filter(|job| job.submitted_at < overdue_before && !considered.contains(&job.id))
+            .collect();
         let (mut seen, mut held) = (0, HashMap::new());
         while let Some(turn) = walk.next(depth).filter(|_| seen < depth) {
-            if !preemptors.contains(&turn.job.id)
-                && !self.consider(&mut pass, turn.job, turn.is_overdue)
-            {
+            let place = |job: &Job, is_overdue: bool| {
+                (
+                    -i64::from(job.priority),
+                    !is_overdue,
+                    job.submitted_at,
+                    job.id,
+                )
+            };
+            for job in tenured.extract_if(.., |job| {
+                place(job, true) <= place(turn.job, turn.is_overdue)
+            }) {
+                self.consider(&mut pass, job, true);
+                considered.push(job.id);
+                unreached.retain(|&(other, _)| other != job.id);
+            }
+            let hold = match considered.contains(&turn.job.id) {
+                true => 0,
+                false => self.consider(&mut pass, turn.job, turn.is_overdue),
+            };
+            if hold > 0 && depth == DEPTH {
                 let count = held.entry(turn.job.payer).or_insert(0);
-                *count += 1;
-                if *count > MOST_HELD && depth == DEPTH {
+                *count += hold;
+                if *count > MOST_HELD {
                     walk.abandon(&turn);
                 }
             }
+            unreached.retain(|&(job, _)| job != turn.job.id);
             seen += 1;
             let is_blocked =
                 self.settings.order == Order::Fcfs && pass.holders.iter().all(Option::is_some);
@@ -122,25 +151,23 @@ impl Policy {
         for decision in self.decisions.range(first_decision..) {
             if let Decision::Start { job, .. } = decision {
                 self.waiting.remove(*job);
-                self.preemptors.retain(|other| other != job);
+                self.preemptors.retain(|it| it.job != *job);
                 self.stale |= is_cut_short;
             }
         }
         // One that was not reached keeps its standing.
         if self.reservations.is_empty() {
-            let kept = standing
-                .into_iter()
-                .filter(|&job| self.waiting.get(job).is_some());
-            self.reservations
-                .extend(kept.map(|job| (job, super::NEVER)));
+            unreached.retain(|&(job, _)| self.waiting.get(job).is_some());
+            self.reservations = unreached;
         }
         cost
     }
 
-    /// Starts the job, or reserves for it, or leaves it. Gives false if a limit or missing nodes hold it.
-    fn consider(&mut self, pass: &mut Pass, job: &Job, is_overdue: bool) -> bool {
+    /// Starts the job, or reserves for it, or leaves it. Gives what it counts towards [`MOST_HELD`].
+    fn consider(&mut self, pass: &mut Pass, job: &Job, is_overdue: bool) -> u32 {
         let partition = self.shapes.get(job.shape).partition;
-        let is_urgent = self.preemptors.contains(&job.id);
+        let preemptor = self.preemptors.iter().find(|it| it.job == job.id);
+        let is_urgent = preemptor.is_some();
         let holder = pass.holders[partition].filter(|_| !is_urgent);
         let fails = |pass: &Pass| {
             pass.failures
@@ -148,34 +175,55 @@ impl Policy {
                 .is_some_and(|it| it.is_some_and(|end| job.end_from(pass.now) >= end))
         };
         let may_fit = job.cpus <= self.machines.free_cpus && !fails(pass);
-        if holder.is_some() && !may_fit && !self.settings.preempt && pass.obstacles.is_none() {
-            return true;
+        let is_capped = self.cap_in_way(&pass.kept, job, job.cpus).is_some();
+        if holder.is_some()
+            && !may_fit
+            && !is_capped
+            && !self.settings.preempt
+            && pass.obstacles.is_none()
+        {
+            return 0;
         }
-        if let Some(limit) = self.limit_in_way(pass, job, job.cpus) {
-            pass.closed.extend(is_overdue.then(|| limit.clone()));
-            return pass.note(job, limit, false);
-        }
-        let Some(hosts) =
-            self.shapes
-                .hosts(&self.settings, &self.machines, job.shape, &mut pass.cost)
+        let Some(Hosts {
+            nodes: hosts,
+            most_cpus,
+        }) = self
+            .shapes
+            .hosts(&self.settings, &self.machines, job.shape, &mut pass.cost)
         else {
-            return pass.note(job, Obstacle::NodesDown, false);
+            pass.note(job, || Obstacle::NodesDown);
+            return 1;
         };
+        let own = preemptor.filter(|it| it.epoch == self.machines.epoch);
+        let hosts = own.map_or(hosts, |it| Arc::clone(&it.nodes));
         let may_pass = holder.is_none() || self.settings.order != Order::Fcfs;
         if may_fit
             && may_pass
+            && !is_capped
             && let Some(seats) = self.fit_now(pass, job, &hosts)
+            && self
+                .cap_in_way(&pass.kept, job, Seat::cpus(&seats))
+                .is_none()
         {
-            if let Some(limit) = self.limit_in_way(pass, job, Seat::cpus(&seats)) {
-                return pass.note(job, limit, false);
-            }
             self.machines.take(&seats, job.end_from(pass.now));
             self.decisions.push_back(Decision::Start {
                 job: job.id,
                 seats: seats.iter().map(|seat| (seat.node, seat.ranks)).collect(),
             });
             self.occupy(pass.now, *job, Arc::from(seats));
-            return true;
+            return 0;
+        }
+        if let Some(cap) = self.cap_in_way(&pass.kept, job, most_cpus) {
+            // By age too, as the order calls no job overdue while its user has plenty.
+            if is_overdue || job.submitted_at < pass.now.before(self.settings.weights.overdue) {
+                self.drain_to(&mut pass.kept, job, cap, most_cpus);
+            }
+            pass.note(job, || self.obstacle_of(job, cap));
+            return if matches!(cap.on, Capped::Partition(_)) {
+                1
+            } else {
+                CAPPED
+            };
         }
         let has_preempted =
             !is_urgent && self.may_preempt(pass, job) && self.preempt(pass, job, &hosts);
@@ -186,10 +234,12 @@ impl Policy {
             Some(behind) if !has_preempted => Obstacle::Priority { behind },
             _ => {
                 pass.holders[partition].get_or_insert(job.id);
+                self.keep_room(&mut pass.kept, job, most_cpus);
                 self.reserve(pass, job, &hosts)
             }
         };
-        pass.note(job, obstacle, true)
+        pass.note(job, || obstacle);
+        0
     }
 
     /// The first blocked job of each queue gets a try.
@@ -228,57 +278,12 @@ impl Policy {
         }
         seats
     }
-
-    /// The limit that `cpus` more for this job would pass.
-    fn limit_in_way(&self, pass: &Pass, job: &Job, cpus: i64) -> Option<Obstacle> {
-        let passes =
-            |limit: Option<u64>, held: i64| limit.filter(|&limit| (held + cpus) as u64 > limit);
-        let partition = self.shapes.get(job.shape).partition;
-        let (settings, user) = (
-            &self.settings.partitions[partition],
-            self.ledger.user(job.payer),
-        );
-        if let Some(limit) = settings
-            .max_jobs
-            .filter(|&limit| self.partition_jobs[partition] >= limit)
-        {
-            return Some(Obstacle::PartitionJobs {
-                partition: settings.name.clone(),
-                limit,
-            });
-        }
-        if let Some(limit) = passes(self.settings.user_limits.max_running_cpus, user.cpus) {
-            return Some(Obstacle::UserCpus {
-                user: user.name.clone(),
-                limit,
-            });
-        }
-        let queues = || {
-            self.ledger
-                .path(job.payer)
-                .iter()
-                .map(|&it| (&self.ledger.accounts[it].queue, self.ledger.cpus_of(it)))
-        };
-        let full = queues()
-            .find_map(|(queue, held)| Some((queue.name.clone(), passes(queue.max_cpus, held)?)));
-        let applies = |closed: &&Obstacle| match closed {
-            Obstacle::UserCpus { user: name, .. } => *name == user.name,
-            Obstacle::QueueCpus { queue: name, .. } => {
-                queues().any(|(queue, _)| queue.name == *name)
-            }
-            _ => false,
-        };
-        (full.map(|(queue, limit)| Obstacle::QueueCpus { queue, limit }))
-            .or_else(|| pass.closed.iter().find(applies).cloned())
-    }
 }
 
 impl Pass<'_> {
-    fn note(&mut self, job: &Job, obstacle: Obstacle, result: bool) -> bool {
-        self.closed.dedup();
+    fn note(&mut self, job: &Job, obstacle: impl FnOnce() -> Obstacle) {
         if let Some(obstacles) = &mut self.obstacles {
-            obstacles.insert(job.id, obstacle);
+            obstacles.insert(job.id, obstacle());
         }
-        result
     }
 }

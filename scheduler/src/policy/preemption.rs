@@ -11,17 +11,29 @@ use std::ops::{Add, Sub};
 use gangway_wire::job::JobId;
 
 use super::pass::Pass;
-use super::placement::Tally;
+use super::placement::{self, Seat, Tally};
 use super::shape::Suitable;
 use super::{Amount, Decision, Job, NodeId, Policy, Running};
 
 /// Rounding must not make a queue seem a hair short of its share.
 const TOLERANCE: f64 = 1e-6;
 
+/// A waiting job for which others were preempted.
+#[derive(Clone)]
+pub(super) struct Preemptor {
+    pub job: JobId,
+    /// Where room was made. As it goes first, it could otherwise take nodes reserved for another.
+    pub nodes: Suitable,
+    /// Once the machines have changed since this, it may go anywhere.
+    pub epoch: u64,
+}
+
 impl Policy {
     /// Says whether the job now has victims, and so goes first.
     pub(super) fn preempt(&mut self, pass: &mut Pass, job: &Job, hosts: &Suitable) -> bool {
-        let victims = self.victims(pass, job, hosts).unwrap_or_default();
+        let Some((victims, seats)) = self.victims(pass, job, hosts) else {
+            return false;
+        };
         for victim in &victims {
             self.retime(*victim, |running| running.doomed = true);
             self.decisions.push_back(Decision::Preempt {
@@ -29,12 +41,23 @@ impl Policy {
                 by: job.id,
             });
         }
-        self.preemptors
-            .extend((!victims.is_empty()).then_some(job.id));
-        !victims.is_empty()
+        let mut nodes = vec![false; hosts.len()];
+        seats.iter().for_each(|seat| nodes[seat.node.0] = true);
+        self.preemptors.push(Preemptor {
+            job: job.id,
+            nodes: nodes.into(),
+            epoch: self.machines.epoch,
+        });
+        true
     }
 
-    fn victims(&self, pass: &mut Pass, job: &Job, hosts: &Suitable) -> Option<Vec<JobId>> {
+    /// At least one, and the seats that the job can have when they have gone.
+    fn victims(
+        &self,
+        pass: &mut Pass,
+        job: &Job,
+        hosts: &Suitable,
+    ) -> Option<(Vec<JobId>, Vec<Seat>)> {
         let is_in_way = |it: &&Running| it.seats.iter().any(|seat| hosts[seat.node.0]);
         let mut taken = vec![0; self.ledger.accounts.len()];
         let mut candidates: Vec<_> = (self.running.values())
@@ -73,6 +96,9 @@ impl Policy {
                     tally.replace(before, room(seat.node, *freed));
                 }
             };
+        // What is already being given up needs no further victim.
+        self.doomed(pass)
+            .for_each(|leaving| change(&mut tally, leaving, Amount::add));
         let mut victims = Vec::new();
         for candidate in candidates {
             if !tally.can_hold(shape) && self.yields(pass, candidate, job, &taken) {
@@ -97,7 +123,22 @@ impl Policy {
             }
             is_needed
         });
-        Some(victims.iter().map(|victim| victim.job.id).collect())
+        victims.first()?;
+        let rooms = self.machines.iter().map(|(node, _)| {
+            (
+                node,
+                room(node, freed.get(&node).copied().unwrap_or_default()),
+            )
+        });
+        let seats = placement::place(shape, &self.machines, rooms.collect())?;
+        Some((victims.iter().map(|victim| victim.job.id).collect(), seats))
+    }
+
+    /// The victims that have not gone yet. Their deadlines are in the past.
+    fn doomed(&self, pass: &Pass) -> impl Iterator<Item = &Running> {
+        let due = self.deadlines.range(..=(pass.now, JobId(u64::MAX)));
+        due.map(|((_, id), _)| &self.running[id])
+            .filter(|it| it.doomed)
     }
 
     /// Whether `running` must make way for `job`, if each queue has already lost the CPUs in `taken`.
@@ -113,11 +154,8 @@ impl Policy {
         };
         let doomed = |queue| {
             let leaving = self
-                .deadlines
-                .range(..=(pass.now, JobId(u64::MAX)))
-                .filter_map(|((_, id), _)| self.running.get(id));
-            let leaving =
-                leaving.filter(|it| it.doomed && self.ledger.path(it.job.payer).contains(&queue));
+                .doomed(pass)
+                .filter(|it| self.ledger.path(it.job.payer).contains(&queue));
             leaving.map(|it| it.cpus).sum::<i64>()
         };
         let promised = |queue| {

@@ -9,7 +9,7 @@ use super::machines::Machines;
 use super::pass::Pass;
 use super::placement::{self, Tally};
 use super::shape::{Shape, Suitable};
-use super::{Amount, Job, NodeId, Policy};
+use super::{Amount, Job, NEVER, NodeId, Policy};
 
 /// The nodes as they will be at some moment to come.
 struct Outlook<'a> {
@@ -92,9 +92,11 @@ impl Policy {
             let Some(next_end) = next_end else {
                 return obstacle;
             };
-            outlook.time = next_end.max(soon);
+            // Just short of never, so that more jobs with no limit cannot take the nodes.
+            let until = next_end.max(soon);
+            outlook.time = until.min(Time(NEVER.0 - 1));
             while let Some((&(_, ended), seats)) =
-                ends.next_if(|((deadline, _), _)| *deadline <= outlook.time)
+                ends.next_if(|((deadline, _), _)| *deadline <= until)
             {
                 pass.cost += seats.len();
                 for seat in seats.iter() {

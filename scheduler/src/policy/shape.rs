@@ -51,10 +51,17 @@ pub(super) struct Shape {
     pub partition: usize,
     pub exclusive: bool,
     pub max_nodes: u32,
+    /// The tightest cap on an exclusive job, which holds more CPUs on larger nodes.
+    pub max_cpus: Option<u64>,
 }
 
 impl Shape {
-    pub fn of(settings: &Settings, partition: usize, request: &Request) -> Self {
+    pub fn of(
+        settings: &Settings,
+        partition: usize,
+        max_cpus: Option<u64>,
+        request: &Request,
+    ) -> Self {
         let Request {
             resources, wishes, ..
         } = *request;
@@ -76,6 +83,7 @@ impl Shape {
             partition,
             exclusive: wishes.exclusive,
             max_nodes: settings.partitions[partition].max_nodes.unwrap_or(u32::MAX),
+            max_cpus: max_cpus.filter(|_| wishes.exclusive),
         }
     }
 
@@ -124,6 +132,51 @@ impl Shape {
 /// For each node, whether it is open and suits a taste.
 pub(super) type Suitable = Arc<[bool]>;
 
+/// The nodes that a shape may use.
+#[derive(Clone)]
+pub(super) struct Hosts {
+    pub nodes: Suitable,
+    /// The most CPUs that a cap could be charged for it on them.
+    pub most_cpus: i64,
+}
+
+impl Hosts {
+    /// Leaves out nodes until no placement of an exclusive job can pass `cap`, or it could be offered
+    /// nodes that are too large for ever.
+    fn within(cap: u64, shape: &Shape, machines: &Machines, suitable: &Suitable) -> Option<Self> {
+        let rooms: Vec<_> = (machines.iter().filter(|(node, _)| suitable[node.0]))
+            .map(|(node, it)| (node, shape.room(it.capacity, it.capacity)))
+            .filter(|&(_, room)| room > 0)
+            .collect();
+        let size = |node: NodeId| machines[node].capacity.cpus;
+        let hosts = |nodes: &mut dyn Iterator<Item = NodeId>, most_cpus| {
+            let mut chosen = vec![false; suitable.len()];
+            nodes.for_each(|node| chosen[node.0] = true);
+            Self {
+                nodes: chosen.into(),
+                most_cpus,
+            }
+        };
+        let mut sizes: Vec<_> = rooms.iter().map(|&(node, _)| size(node)).collect();
+        sizes.sort_unstable();
+        sizes.dedup();
+        let ranks = shape.resources.ranks;
+        let up_to = |largest: i64| {
+            let kept = || rooms.iter().filter(|&&(node, _)| size(node) <= largest);
+            let tightest = kept().map(|&(_, room)| room).min()?;
+            let nodes = shape.resources.nodes.unwrap_or(ranks.div_ceil(tightest));
+            let most = largest * i64::from(nodes.min(shape.max_nodes));
+            (most as u64 <= cap && placement::can_hold(shape, kept().map(|&(_, room)| room)))
+                .then(|| hosts(&mut kept().map(|&(node, _)| node), most))
+        };
+        sizes.into_iter().rev().find_map(up_to).or_else(|| {
+            let seats = placement::place(shape, machines, rooms.clone())?;
+            let most = Seat::cpus(&seats);
+            (most as u64 <= cap).then(|| hosts(&mut seats.iter().map(|seat| seat.node), most))
+        })
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Shapes {
     /// Each with the number of jobs that have it. A slot with none is free to be used again.
@@ -139,7 +192,7 @@ struct Known {
     epoch: u64,
     suitable: HashMap<Taste, Suitable>,
     /// By shape. Nothing, if those nodes could not hold it even when idle.
-    hosts: Vec<Option<Option<Suitable>>>,
+    hosts: Vec<Option<Option<Hosts>>>,
 }
 
 impl Shapes {
@@ -147,8 +200,7 @@ impl Shapes {
         &self.slots[id.0].0
     }
 
-    pub fn acquire(&mut self, settings: &Settings, partition: usize, request: &Request) -> ShapeId {
-        let shape = Shape::of(settings, partition, request);
+    pub fn acquire(&mut self, shape: Shape) -> ShapeId {
         let id = *self
             .ids
             .entry(shape)
@@ -187,7 +239,7 @@ impl Shapes {
         settings: &Settings,
         machines: &Machines,
         shape: &Shape,
-    ) -> Option<Suitable> {
+    ) -> Option<Hosts> {
         let mut known = self.known(machines);
         let suits = |machine: &Machine| {
             machine.open
@@ -199,9 +251,15 @@ impl Shapes {
         let suitable = known.suitable.entry(shape.taste.clone());
         let suitable = suitable
             .or_insert_with(|| machines.iter().map(|(_, machine)| suits(machine)).collect());
+        if let Some(cap) = shape.max_cpus {
+            return Hosts::within(cap, shape, machines, suitable);
+        }
         let idle = machines.iter().filter(|(node, _)| suitable[node.0]);
         let rooms = idle.map(|(_, machine)| shape.room(machine.capacity, machine.capacity));
-        placement::can_hold(shape, rooms).then(|| Arc::clone(suitable))
+        placement::can_hold(shape, rooms).then(|| Hosts {
+            nodes: Arc::clone(suitable),
+            most_cpus: shape.resources.cpus() as i64,
+        })
     }
 
     /// The same, remembered. The work that it took is added to `cost`.
@@ -211,7 +269,7 @@ impl Shapes {
         machines: &Machines,
         id: ShapeId,
         cost: &mut usize,
-    ) -> Option<Suitable> {
+    ) -> Option<Hosts> {
         if let Some(Some(hosts)) = self.known(machines).hosts.get(id.0) {
             return hosts.clone();
         }
