@@ -31,6 +31,9 @@ impl Core {
                     .is_ok()
             };
             let standing = match record.prerequisites().find(|&job| is_live(job)) {
+                _ if record.tweaks.held.is_some() => {
+                    Standing::Kept("JobHeldUser: it would wait for `gangway release`".into())
+                }
                 Some(job) => Standing::Kept(format!("Dependency: waits for job {job} to end")),
                 None => {
                     policy.handle(

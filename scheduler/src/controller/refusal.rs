@@ -61,6 +61,8 @@ pub(super) enum Refusal {
     Priority,
     #[error("--dependency {0}: there is no such job")]
     Dependency(Dependency),
+    #[error("--dependency {0} can never be met, so the job would be cancelled at once")]
+    NeverMet(Dependency),
     #[error(
         "a user may have {limit} jobs and array tasks in the queue; you have {have}, and this adds {more}"
     )]

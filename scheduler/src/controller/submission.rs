@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
 use gangway_wire::blob::BlobHash;
-use gangway_wire::job::{JobId, JobInfo};
+use gangway_wire::job::{JobId, JobInfo, JobState};
 use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{Order, Reply};
 use gangway_wire::spec::{JobSpec, Place, Program};
@@ -72,6 +72,12 @@ pub(super) async fn submit(
 /// What would become of the job, if it were submitted.
 pub(super) async fn test(core: &Core, user: &Member, mut spec: JobSpec) -> Result<JobInfo> {
     check(core, user, &mut spec).await?;
+    for &dependency in &spec.wishes.dependencies {
+        let progress = core.record(dependency.job).await?.state.progress;
+        if progress.end().is_some() && !dependency.is_met(progress.state() == JobState::Completed) {
+            return Err(Refusal::NeverMet(dependency));
+        }
+    }
     core.try_out(&user.name, spec)
         .await
         .ok_or(Refusal::NoSuchJob(JobId(0)))

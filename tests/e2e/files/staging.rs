@@ -132,7 +132,7 @@ fn results_pass_from_job_to_job() {
     gangway(&cluster, "submit --input-from 2 SCRIBE").success();
     assert_eq!(
         cluster.status("4")["reason"],
-        "Dependency: needs the results of job 3"
+        "Dependency: waits for job 3 to end"
     );
 
     gangway(&cluster, "cancel 2").success();

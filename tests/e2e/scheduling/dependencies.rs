@@ -64,4 +64,9 @@ fn one_that_can_never_be_met_cancels_the_job_while_others_still_run() {
     cluster.gangway(&["cancel", &held]).success();
     cluster.gangway(&["wait", &grandchild]).exits(125);
     assert_eq!(cluster.status(&child)["state"], "CANCELLED");
+    assert_refused(
+        &cluster,
+        &["--test-only", "-d", &format!("afterok:{held}")],
+        "can never be met",
+    );
 }

@@ -126,6 +126,10 @@ fn test_only_foretells_the_wait_and_leaves_nothing_behind() {
         .gangway(&["submit", "--test-only", &module])
         .success();
     assert!(idle.stdout.contains("it can start now"), "{idle:?}");
+    let held = cluster
+        .gangway(&["submit", "--test-only", "-H", &module])
+        .success();
+    assert!(held.stdout.contains("JobHeldUser"), "{held:?}");
     assert_refused(&cluster, &["--test-only", "-n2"], "can never fit");
 
     start_stuck(&cluster, &[]);
