@@ -9,7 +9,7 @@ use gangway_wire::wishes::{Constraint, Wishes};
 
 use super::machines::Machine;
 use super::placement::{self, Seat};
-use super::shape::{Shape, Taste};
+use super::shape::{Hosts, Shape, Taste};
 use super::{Amount, NodeId, Policy, Request};
 
 /// For a job that gives no limit, where its partition does not say.
@@ -174,10 +174,20 @@ impl Policy {
         })?;
 
         let shape = self.shape(index, account, request);
-        let open = self
-            .shapes
-            .idle_hosts(&self.settings, &self.machines, &shape);
-        let held = match open {
+        let hosts = match shape.max_cpus {
+            // Which nodes keep it under its cap must not depend on which are down today.
+            Some(cap) => {
+                let mut suitable = vec![false; self.machines.iter().len()];
+                for (node, _) in self.suiting(&shape.taste) {
+                    suitable[node.0] = true;
+                }
+                Hosts::within(cap, &shape, &self.machines, &suitable.into())
+            }
+            None => self
+                .shapes
+                .idle_hosts(&self.settings, &self.machines, &shape),
+        };
+        let held = match hosts {
             Some(hosts) => hosts.most_cpus,
             None => Seat::cpus(
                 &self

@@ -227,6 +227,8 @@ impl Policy {
         }
         let has_preempted =
             !is_urgent && self.may_preempt(pass, job) && self.preempt(pass, job, &hosts);
+        let own = self.preemptors.last().filter(|_| has_preempted);
+        let hosts = own.map_or(hosts, |it| Arc::clone(&it.nodes));
         if is_urgent || has_preempted {
             pass.promised.push((job.payer, job.cpus));
         }

@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::{Add, Sub};
+use std::time::Duration;
 
 use gangway_wire::job::JobId;
 
@@ -17,6 +18,8 @@ use super::{Amount, Decision, Job, NodeId, Policy, Running};
 
 /// Rounding must not make a queue seem a hair short of its share.
 const TOLERANCE: f64 = 1e-6;
+/// The job must still end before a booking if its victims take this long to go.
+const LEAVING: Duration = Duration::from_secs(30);
 
 /// A waiting job for which others were preempted.
 #[derive(Clone)]
@@ -74,7 +77,10 @@ impl Policy {
         candidates.sort_by_key(|it| (it.job.priority, Reverse(it.since), Reverse(it.job.id)));
         candidates.first()?;
 
-        let (shape, span) = (self.shapes.get(job.shape), pass.now..job.end_from(pass.now));
+        let (shape, span) = (
+            self.shapes.get(job.shape),
+            pass.now..job.end_from(pass.now.after(LEAVING)),
+        );
         let mut freed: HashMap<NodeId, Amount> = HashMap::new();
         let room = |node: NodeId, freed: Amount| match &self.machines[node] {
             machine if hosts[node.0] => shape.room(

@@ -143,7 +143,12 @@ pub(super) struct Hosts {
 impl Hosts {
     /// Leaves out nodes until no placement of an exclusive job can pass `cap`, or it could be offered
     /// nodes that are too large for ever.
-    fn within(cap: u64, shape: &Shape, machines: &Machines, suitable: &Suitable) -> Option<Self> {
+    pub fn within(
+        cap: u64,
+        shape: &Shape,
+        machines: &Machines,
+        suitable: &Suitable,
+    ) -> Option<Self> {
         let rooms: Vec<_> = (machines.iter().filter(|(node, _)| suitable[node.0]))
             .map(|(node, it)| (node, shape.room(it.capacity, it.capacity)))
             .filter(|&(_, room)| room > 0)

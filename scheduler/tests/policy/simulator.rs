@@ -120,7 +120,7 @@ impl Simulator {
     pub fn settle(&mut self) {
         let (now, mut owed) = (Time(self.now), BTreeSet::new());
         loop {
-            let mut victims = Vec::new();
+            let (mut victims, mut hemmed_in) = (Vec::new(), BTreeSet::new());
             while let Some(decision) = self.policy.poll(now) {
                 self.log.push((self.now, decision.clone()));
                 match decision {
@@ -137,14 +137,22 @@ impl Simulator {
                         );
                         self.policy.handle(now, Event::Started { job });
                     }
-                    Decision::Preempt { victim, by } => victims.push((victim, by)),
+                    Decision::Preempt { victim, by } => {
+                        victims.push((victim, by));
+                        if !self.has_free_choice(by) {
+                            hemmed_in.insert(by);
+                        }
+                    }
                 }
             }
             if victims.is_empty() {
                 break;
             }
             for &(victim, by) in &victims {
-                self.check_victim(victim, by, &victims);
+                self.check_victim(victim, by);
+                if !hemmed_in.contains(&by) {
+                    self.check_need(victim, by, &victims);
+                }
                 owed.insert(by);
             }
             for (victim, _) in victims {
@@ -321,7 +329,7 @@ impl Simulator {
         }
     }
 
-    fn check_victim(&self, victim: JobId, by: JobId, all: &[(JobId, JobId)]) {
+    fn check_victim(&self, victim: JobId, by: JobId) {
         let (loser, winner, settings) = (&self.jobs[&victim], &self.jobs[&by], &self.settings);
         assert!(settings.preempt && loser.requeueable);
         assert!(self.running.contains_key(&victim) && self.waiting.contains(&by));
@@ -336,14 +344,17 @@ impl Simulator {
             }
         };
         assert!(!self.log.iter().any(is_reversal), "back and forth");
-        if self.has_free_choice(by) {
-            let others: Vec<_> = all
-                .iter()
-                .map(|it| it.0)
-                .filter(|&it| it != victim)
-                .collect();
-            let without = winner.fewest_nodes(settings, &self.usable(winner, &others));
-            assert_eq!(without, None, "job {victim} was a needless victim");
-        }
+    }
+
+    fn check_need(&self, victim: JobId, by: JobId, all: &[(JobId, JobId)]) {
+        let (winner, settings) = (&self.jobs[&by], &self.settings);
+        let others: Vec<_> = all
+            .iter()
+            .filter(|it| it.1 == by)
+            .map(|it| it.0)
+            .filter(|&it| it != victim)
+            .collect();
+        let without = winner.fewest_nodes(settings, &self.usable(winner, &others));
+        assert_eq!(without, None, "job {victim} was a needless victim");
     }
 }
