@@ -8,7 +8,7 @@ GUESTS := $(TARGET)/wasm32-wasip1/release/examples
 GANGWAY ?= $(RELEASE)
 BINARY := $(abspath $(or $(shell command -v '$(GANGWAY)'),$(GANGWAY)))
 
-.PHONY: demo test soak test-build lint bench toolchain
+.PHONY: demo test soak test-build lint bench bench-policy toolchain
 
 demo: toolchain
 	cargo build --locked --release --target wasm32-wasip1 --package gangway-sdk --examples
@@ -44,6 +44,10 @@ lint:
 bench: toolchain
 	@scripts/require.sh bench
 	@GANGWAY='$(BINARY)' cargo bench --quiet --locked --package gangway-bench -- $(SECTIONS)
+
+# The policy alone, on a large simulated cluster.
+bench-policy:
+	@cargo bench --quiet --locked --package gangway-scheduler --bench decisions
 
 toolchain:
 	@scripts/require.sh build

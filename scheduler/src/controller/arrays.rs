@@ -59,7 +59,7 @@ impl Core {
             return Ok(view.live.is_empty().then_some(ending));
         }
         let live = view.live.len() as u32;
-        if record.state.progress.run().is_none() && view.waiting < record.state.tasks_issued {
+        if record.state.progress.run().is_none() && (view.has_launched || view.waiting < live) {
             record.state.progress = Progress::Running(Run {
                 attempt: Attempt(1),
                 nodes: Vec::new(),

@@ -66,6 +66,9 @@ impl Core {
             let Some(Ok((job, end))) = ends.join_next().await else {
                 return std::future::pending().await;
             };
+            self.queue
+                .lock()
+                .on_freed(record.id, end.as_ref().map(|end| end.at));
             judge(record, job, end)?;
             awaited.remove(&job);
         }

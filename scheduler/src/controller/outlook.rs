@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gangway_wire::job::{JobId, JobInfo, Progress};
 use gangway_wire::spec::JobSpec;
-use gangway_wire::units::Time;
+use gangway_wire::units::{Time, Walltime};
 
 use super::Core;
 use super::queue::Standing;
@@ -32,7 +32,7 @@ impl Core {
             };
             let standing = match record.prerequisites().find(|&job| is_live(job)) {
                 _ if record.tweaks.held.is_some() => {
-                    Standing::Kept("JobHeldUser: it would wait for `gangway release`".into())
+                    Standing::Held("JobHeldUser: it would wait for `gangway release`".into())
                 }
                 Some(job) => Standing::Kept(format!("Dependency: waits for job {job} to end")),
                 None => {
@@ -61,17 +61,13 @@ impl Core {
     /// A job that has not ended. Only one that waits takes a forecast.
     pub(super) async fn live_job(&self, id: JobId) -> Option<JobInfo> {
         let info = self.queue.lock().info(id)?;
-        if !matches!(info.progress, Progress::Waiting { .. }) && !self.is_held(id) {
+        if !matches!(info.progress, Progress::Waiting { .. }) && !self.queue.lock().is_held(id) {
             return Some(info);
         }
         self.outlook(None)
             .await
             .into_iter()
             .find(|job| job.id == id)
-    }
-
-    fn is_held(&self, id: JobId) -> bool {
-        (self.queue.lock().record(id)).is_some_and(|record| record.tweaks.held.is_some())
     }
 
     /// What would become of this job if it were submitted now.
@@ -98,11 +94,26 @@ fn fill_in(
             firsts.entry(array).or_insert(forecast);
         }
     }
+    // For each array: how many tasks are live, and when the last of them ends.
+    let mut issued: HashMap<JobId, (u32, Option<Time>)> = HashMap::new();
+    for (record, standing) in jobs {
+        if let Some((array, _)) = record.task {
+            let is_starting = matches!(standing, Standing::Waiting).then_some(now);
+            let start = forecasts
+                .get(&record.id)
+                .map_or(is_starting, |forecast| forecast.start);
+            let (live, last) = issued.entry(array).or_insert((0, Some(now)));
+            (*live, *last) = (
+                *live + 1,
+                last.zip(end_of(record, start, 1)).map(|(a, b)| a.max(b)),
+            );
+        }
+    }
     // A job can depend only on older ones, so one pass finds the ends that each needs.
     let mut ends: HashMap<JobId, Option<Time>> = HashMap::new();
     for (info, (record, standing)) in infos.iter_mut().zip(jobs) {
         // An array that has begun waits again once it is held.
-        if info.array.is_some() && record.tweaks.held.is_some() {
+        if info.array.is_some() && matches!(standing, Standing::Held(_)) {
             info.progress = Progress::default();
         }
         if let Progress::Waiting {
@@ -114,9 +125,7 @@ fn fill_in(
                 standing,
                 forecasts.get(&info.id).or(firsts.get(&info.id).copied()),
             ) {
-                (Standing::Kept(reason), _) if record.tweaks.held.is_some() => {
-                    (reason.clone(), None)
-                }
+                (Standing::Held(reason), _) => (reason.clone(), None),
                 (Standing::Kept(reason), _) => {
                     let fenced = record.state.fence.iter().map(|fence| fence.until);
                     let mut waits = record
@@ -139,24 +148,33 @@ fn fill_in(
                 _ => ("Starting: its nodes are getting ready".into(), Some(now)),
             };
         }
-        let start = info
-            .progress
-            .run()
-            .map(|run| run.started_at)
-            .or(info.progress.expected_start());
-        let limit = info.resources.walltime.limit();
-        // Each round of an array's tasks may take the whole limit.
-        let rounds = info.array.as_ref().map_or(1, |it| {
-            it.tasks
-                .count()
-                .div_ceil(it.tasks.throttle.unwrap_or(u32::MAX))
-        });
-        ends.insert(
-            info.id,
-            start
-                .zip(limit)
-                .map(|(start, limit)| start.after(limit.saturating_mul(rounds))),
-        );
+        let end = match (&info.array, issued.get(&info.id)) {
+            // The tasks still to be issued are taken to go at the pace of those that have been.
+            (Some(array), Some(&(live, last_end))) => last_end.map(|last: Time| {
+                let rounds = f64::from(array.tasks.count() - array.issued) / f64::from(live);
+                last.after(last.since(now).min(Walltime::LONGEST).mul_f64(rounds))
+            }),
+            (array, _) => {
+                let rounds = array.as_ref().map_or(1, |it| {
+                    it.tasks
+                        .count()
+                        .div_ceil(it.tasks.throttle.unwrap_or(u32::MAX))
+                });
+                end_of(record, info.progress.expected_start(), rounds)
+            }
+        };
+        ends.insert(info.id, end);
     }
     infos
+}
+
+/// When a job that runs, or is `expected` to start, will have used its limit so many times over.
+fn end_of(record: &JobRecord, expected: Option<Time>, rounds: u32) -> Option<Time> {
+    let start = record
+        .state
+        .progress
+        .run()
+        .map(|run| run.started_at)
+        .or(expected)?;
+    Some(start.after(record.resources().walltime.limit()?.saturating_mul(rounds)))
 }

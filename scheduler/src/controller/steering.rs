@@ -25,20 +25,15 @@ impl Core {
         let change = |tweaks: &mut Tweaks| match tweaks.held {
             Some(Hold::Admin) if by == Hold::User => Err(Refusal::HeldByAdmin(id)),
             _ => {
+                if !held && tweaks.held.is_some() {
+                    tweaks.free_since = Some(Time::now());
+                }
                 tweaks.held = held.then_some(by);
                 Ok(())
             }
         };
         let _turn = self.steering.lock().await;
-        self.tweak(id, held, change).await?;
-        let tasks = self.queue.lock().array_view(id).map(|view| view.live);
-        for task in tasks.into_iter().flatten() {
-            match self.tweak(task, held, change).await {
-                Err(Refusal::NotWaiting(_) | Refusal::HasEnded(_)) => {}
-                result => result?,
-            }
-        }
-        Ok(())
+        self.tweak(id, held, change).await
     }
 
     pub(super) async fn extend(self: &Arc<Self>, id: JobId, limit: Walltime) -> Result {

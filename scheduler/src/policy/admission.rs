@@ -99,6 +99,21 @@ pub enum Misfit {
     Shape { asked: u32, have: u64 },
 }
 
+impl Misfit {
+    /// Whether the cause is a setting, and not the nodes that there are.
+    pub fn is_by_settings(&self) -> bool {
+        use Misfit::*;
+        matches!(
+            self,
+            NoSuchPartition { .. }
+                | NoSuchQueue { .. }
+                | Time { .. }
+                | PartitionNodes { .. }
+                | CpuLimit { .. }
+        )
+    }
+}
+
 impl Policy {
     /// The time limit of a job that gives none.
     pub fn default_time(&self, wishes: &Wishes) -> Walltime {

@@ -1,6 +1,5 @@
 //! The nodes, and what is free on each: now, and around the reservations and bookings ahead.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -88,8 +87,8 @@ impl Machine {
 #[derive(Clone, Default)]
 pub(super) struct Machines {
     all: Vec<Machine>,
-    /// The open nodes that have a CPU free, and how many they have.
-    pub with_room: BTreeSet<NodeId>,
+    /// What is free on each node that is open, side by side, so that searching it is quick.
+    free: Vec<Amount>,
     pub free_cpus: i64,
     /// Of the open nodes.
     pub cpus: i64,
@@ -130,16 +129,26 @@ impl Machines {
         let after = cpus(machine);
         self.free_cpus += after.0 - before.0;
         self.cpus += after.1 - before.1;
-        match (before.0, after.0) {
-            (0, 1..) => _ = self.with_room.insert(node),
-            (1.., 0) => _ = self.with_room.remove(&node),
-            _ => {}
-        }
+        self.free[node.0] = if machine.open {
+            machine.free()
+        } else {
+            Amount::default()
+        };
+    }
+
+    /// The open nodes that have at least these CPUs and this memory free now.
+    pub fn with_free(&self, least: Amount) -> impl Iterator<Item = NodeId> {
+        // One test of the signs, as two would each be mispredicted.
+        let has_enough =
+            move |free: &Amount| (free.cpus - least.cpus) | (free.memory - least.memory) >= 0;
+        (self.free.iter().enumerate())
+            .filter_map(move |(node, free)| has_enough(free).then_some(NodeId(node)))
     }
 
     pub fn update(&mut self, node: NodeId, offer: &NodeOffer, open: bool) {
         self.all
             .resize_with(self.all.len().max(node.0 + 1), Machine::default);
+        self.free.resize(self.all.len(), Amount::default());
         self.epoch += 1;
         let booked = booked(&self.bookings, &offer.name);
         self.change(node, |machine| {

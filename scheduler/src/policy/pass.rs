@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use gangway_wire::job::JobId;
+use gangway_wire::native::Gpus;
 use gangway_wire::units::Time;
 
 use super::forecast::Obstacle;
@@ -18,9 +19,13 @@ use super::shape::{Hosts, Suitable};
 use super::{Decision, Job, Order, Policy};
 
 /// How many jobs a pass looks at when they are in order of score.
-const DEPTH: usize = 2000;
+const DEPTH: usize = 1000;
 /// How many nodes and seats a pass looks at before it stops backfilling: about two milliseconds.
-const BUDGET: usize = 100_000;
+const BUDGET: usize = 40_000;
+/// Passing over this many full nodes costs as much as looking at one.
+const SKIMMED_FOR_ONE: usize = 12;
+/// A job that fits on one node chooses among the first so many that could take it.
+const ENOUGH_HOMES: usize = 32;
 /// After this many of one user's jobs were held back, their others are not looked at.
 const MOST_HELD: u32 = 512;
 /// A job at a cap on CPUs counts as this many, as its user's others are likely to be at it too.
@@ -109,6 +114,7 @@ impl Policy {
             .filter(|job| job.submitted_at < overdue_before && !considered.contains(&job.id))
             .collect();
         let (mut seen, mut held) = (0, HashMap::new());
+        let (mut decided, mut last_useful) = (self.decisions.len(), 0);
         while let Some(turn) = walk.next(depth).filter(|_| seen < depth) {
             let place = |job: &Job, is_overdue: bool| {
                 (
@@ -138,6 +144,9 @@ impl Policy {
             }
             unreached.retain(|&(job, _)| job != turn.job.id);
             seen += 1;
+            if std::mem::replace(&mut decided, self.decisions.len()) < decided {
+                last_useful = pass.cost + seen + walk.skipped;
+            }
             let is_blocked =
                 self.settings.order == Order::Fcfs && pass.holders.iter().all(Option::is_some);
             if is_hopeless(self) || !thorough && (is_blocked || pass.cost > BUDGET) {
@@ -146,13 +155,14 @@ impl Policy {
         }
         let is_cut_short = seen == depth || walk.skipped == depth || pass.cost > BUDGET;
         let cost = pass.cost + seen + walk.skipped;
+        // Another is worth its time if this one was still starting jobs when it stopped.
+        self.stale |= is_cut_short && 2 * last_useful > cost;
         self.machines.clear_claims();
         self.waiting = waiting;
         for decision in self.decisions.range(first_decision..) {
             if let Decision::Start { job, .. } = decision {
                 self.waiting.remove(*job);
                 self.preemptors.retain(|it| it.job != *job);
-                self.stale |= is_cut_short;
             }
         }
         // One that was not reached keeps its standing.
@@ -256,21 +266,25 @@ impl Policy {
 
     fn fit_now(&self, pass: &mut Pass, job: &Job, hosts: &Suitable) -> Option<Vec<Seat>> {
         let (shape, span) = (self.shapes.get(job.shape), pass.now..job.end_from(pass.now));
-        let room = |&node| {
-            let machine = &self.machines[node];
-            (
-                node,
-                shape.room(machine.capacity, machine.available(machine.used, &span)),
-            )
-        };
-        pass.cost += self.machines.with_room.len();
-        let rooms = self
+        let (resources, mut rooms, mut homes) = (&shape.resources, Vec::new(), 0);
+        pass.cost += hosts.len() / SKIMMED_FOR_ONE;
+        for node in self
             .machines
-            .with_room
-            .iter()
+            .with_free(shape.least_seat())
             .filter(|node| hosts[node.0])
-            .map(room);
-        let seats = placement::place(shape, &self.machines, rooms.collect());
+        {
+            let machine = &self.machines[node];
+            let room = shape.room(machine.capacity, machine.available(machine.used, &span));
+            rooms.push((node, room));
+            let spares_gpus = machine.capacity.gpus == 0 || resources.gpus != Gpus::None;
+            homes +=
+                usize::from(room >= resources.ranks && resources.nodes <= Some(1) && spares_gpus);
+            if homes == ENOUGH_HOMES {
+                break;
+            }
+        }
+        pass.cost += rooms.len();
+        let seats = placement::place(shape, &self.machines, rooms);
         if seats.is_none() {
             // Room only shrinks during a pass, and changes with the end only at an edge.
             let last_edge = pass.edges.iter().filter(|&&edge| edge < span.end).max();

@@ -87,6 +87,16 @@ impl Shape {
         }
     }
 
+    /// A node with fewer CPUs or less memory free than this has no room.
+    pub fn least_seat(&self) -> Amount {
+        let memory = Amount::bytes(self.resources.memory_reserved(1));
+        Amount {
+            cpus: self.resources.cpus_per_rank.into(),
+            memory: if memory > 0 { memory } else { i64::MIN / 2 },
+            gpus: 0,
+        }
+    }
+
     /// How many ranks fit in `free`, on a node of that `capacity`.
     #[inline]
     pub fn room(&self, capacity: Amount, free: Amount) -> u32 {

@@ -49,7 +49,10 @@ impl Store {
             let add = |index| {
                 let task = JobRecord {
                     task: Some((array.id, index)),
-                    tweaks: Tweaks::default(),
+                    tweaks: Tweaks {
+                        free_since: Some(Time::now()),
+                        ..Tweaks::default()
+                    },
                     state: State::default(),
                     ..array.clone()
                 };

@@ -35,6 +35,8 @@ pub(crate) struct Tweaks {
     pub limit: Option<Walltime>,
     /// Counts the changes to `limit`.
     pub revision: u32,
+    /// When it was last free to start, if that was after its submit. Only waiting since then counts.
+    pub free_since: Option<Time>,
 }
 
 /// Who holds a job. A user cannot undo an admin's hold.
@@ -110,7 +112,7 @@ impl JobRecord {
             owner: &self.owner,
             resources: self.resources(),
             wishes: &self.spec.wishes,
-            submitted_at: self.submitted_at,
+            submitted_at: self.tweaks.free_since.unwrap_or(self.submitted_at),
             requeueable: self.spec.mode == Mode::Batch { requeue: true },
             was_preempted: self.preemptions() > 0,
         }

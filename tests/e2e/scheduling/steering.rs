@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_waits, quick, row, start_stuck, submit_quick, submit_stuck};
-use crate::harness::{Cluster, Site};
+use crate::harness::{Cluster, Site, wait_for};
 
 #[test]
 fn a_held_job_waits_on_an_idle_cluster_until_it_is_released() {
@@ -121,4 +121,53 @@ fn a_job_starts_by_itself_when_a_booking_ends() {
         .split([' ', ';'])
         .rfind(|word| word.ends_with('Z'));
     assert!(cluster.status(&job)["started_at"].as_str() >= Some(end.unwrap()));
+}
+
+#[test]
+fn a_job_that_a_new_configuration_forbids_waits_and_says_so() {
+    let mut cluster = Cluster::start(1, 2);
+    let job = submit_quick(&cluster, &["-H", "-t", "100"]);
+    let config = cluster.state_dir().join("gangway.toml");
+    std::fs::write(&config, "[[partition]]\nname = 'short'\nmax_time = '30m'").unwrap();
+    cluster.crash_and_restart(1, 2);
+    cluster.gangway(&["release", &job]).success();
+    assert_eq!(assert_waits(&cluster, &job, "BadConstraints"), None);
+    std::fs::remove_file(config).unwrap();
+    cluster.crash_and_restart(1, 2);
+    cluster.gangway(&["wait", &job]).success();
+}
+
+#[test]
+fn time_spent_held_earns_no_place_in_the_queue() {
+    let cluster = Cluster::with_config(1, 1, "[scheduling]\npolicy = 'fcfs'");
+    start_stuck(&cluster, &[]);
+    let (held, later) = (submit_quick(&cluster, &["-H"]), submit_quick(&cluster, &[]));
+    cluster.gangway(&["release", &held]).success();
+    assert_waits(&cluster, &held, &format!("Priority: job {later}"));
+}
+
+#[test]
+fn an_arrays_hold_covers_a_task_that_is_preempted_after_it() {
+    let cluster = Cluster::with_config(1, 1, "[scheduling]\npreempt = true");
+    let array = submit_stuck(&cluster, &["-a", "1-2"]);
+    cluster.wait_for_state(&array, "RUNNING");
+    cluster.gangway(&["hold", &array]).success();
+    let urgent = submit_quick(&cluster, &["--priority", "5"]);
+    cluster.gangway(&["wait", &urgent]).success();
+    assert_waits(&cluster, &format!("{array}_1"), "JobHeldAdmin");
+}
+
+#[test]
+fn an_array_whose_tasks_all_wait_is_expected_to_end_after_the_last() {
+    let cluster = Cluster::start(1, 1);
+    start_stuck(&cluster, &["-t", "10"]);
+    let array = submit_stuck(&cluster, &["-a", "1-40", "-t", "10"]);
+    let after = submit_quick(&cluster, &["-d", &format!("afterany:{array}")]);
+    let [first, last] = [1, 32].map(|index| format!("{array}_{index}"));
+    wait_for("the tasks", || {
+        (cluster.gangway(&["status", &last]).code == Some(0)).then_some(())
+    });
+    cluster.gangway(&["cancel", &first]).success();
+    assert_waits(&cluster, &array, "");
+    assert!(assert_waits(&cluster, &after, "Dependency") > assert_waits(&cluster, &last, ""));
 }

@@ -3,10 +3,11 @@
 //! A record that is handed in brings only its state. Its tweaks are the queue's, and may be newer.
 
 use gangway_wire::job::{Ending, JobId};
+use gangway_wire::units::Time;
 use tokio::sync::watch;
 
 use super::{Job, Queue, Stage};
-use crate::policy::Event;
+use crate::policy::{Event, Misfit, Request};
 use crate::store::{JobRecord, Tweaks};
 
 impl Queue {
@@ -38,12 +39,52 @@ impl Queue {
             .chain(record.state.progress.run());
         let job = Job {
             attempts: runs.map(|run| run.attempt.0).max().unwrap_or(0),
+            unfit: (!self.open).then(|| self.recheck(&record)).flatten(),
             record,
             stage: Stage::Gated("None: it has just been queued".into()),
             news: watch::Sender::new(None),
             followers: watch::Sender::new(0),
         };
-        self.jobs.insert(job.record.id, job);
+        let id = job.record.id;
+        self.jobs.insert(id, job);
+        self.offer_tasks(id);
+    }
+
+    /// Nodes come and go, so only the settings count here. An admin may have passed a limit on time.
+    fn recheck(&self, record: &JobRecord) -> Option<Misfit> {
+        let request = Request {
+            resources: record.spec.resources,
+            ..record.request()
+        };
+        self.policy
+            .admit(&request)
+            .err()
+            .filter(Misfit::is_by_settings)
+    }
+
+    /// Has an array's waiting tasks follow its hold or its release.
+    fn offer_tasks(&mut self, array: JobId) {
+        let free_since = self.record(array).and_then(|array| array.tweaks.free_since);
+        for id in self.tasks_of(array) {
+            if self
+                .jobs
+                .get(&id)
+                .is_some_and(|task| matches!(task.stage, Stage::Held | Stage::Waiting))
+            {
+                self.on_freed(id, free_since);
+                self.offer(id);
+            }
+        }
+    }
+
+    /// The job could not have started before `time`.
+    pub fn on_freed(&mut self, id: JobId, time: Option<Time>) {
+        if let Some(record) = self.jobs.get_mut(&id).map(|job| &mut job.record) {
+            record.tweaks.free_since = record
+                .tweaks
+                .free_since
+                .max(time.filter(|&time| time > record.submitted_at));
+        }
     }
 
     fn gated(&mut self, id: JobId) -> Option<&mut Job> {
@@ -63,14 +104,15 @@ impl Queue {
 
     /// Gives the job to the policy as it now is, or takes it away if it is held.
     fn offer(&mut self, id: JobId) {
+        let is_held = self.is_held(id);
         let Some(job) = self.jobs.get_mut(&id) else {
             return;
         };
         let record = job.record.clone();
         let event;
-        (job.stage, event) = match record.tweaks.held {
-            Some(_) => (Stage::Held, Event::Ended { job: id }),
-            None => (
+        (job.stage, event) = match is_held {
+            true => (Stage::Held, Event::Ended { job: id }),
+            false => (
                 Stage::Waiting,
                 Event::Queued {
                     job: id,
@@ -84,7 +126,11 @@ impl Queue {
     /// Lets a gated array issue its tasks, and gives what wakes it.
     pub fn open_array(&mut self, id: JobId) -> Option<watch::Receiver<()>> {
         let (wake, woken) = watch::channel(());
-        self.gated(id)?.stage = Stage::Issuing { stop: None, wake };
+        self.gated(id)?.stage = Stage::Issuing {
+            stop: None,
+            wake,
+            has_launched: false,
+        };
         Some(woken)
     }
 
@@ -113,7 +159,10 @@ impl Queue {
                 let limit = job.record.resources().walltime.limit();
                 self.tell_policy(Event::Extended { job: id, limit });
             }
-            _ => self.wake_array(id),
+            _ => {
+                self.offer_tasks(id);
+                self.wake_array(id);
+            }
         }
         true
     }
@@ -159,7 +208,7 @@ impl Queue {
                 first.take_if(|first| first.is_preemption());
                 first.get_or_insert_with(|| ending.clone());
             }),
-            Stage::Issuing { stop, wake } => {
+            Stage::Issuing { stop, wake, .. } => {
                 stop.get_or_insert_with(|| ending.clone());
                 wake.send_replace(());
             }

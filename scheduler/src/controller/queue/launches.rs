@@ -86,6 +86,13 @@ impl Queue {
     }
 
     fn launch(&mut self, key: StepKey, seats: Vec<(Line, u32)>) -> Option<Launch> {
+        let array = self
+            .record(key.job)?
+            .task
+            .and_then(|(array, _)| self.jobs.get_mut(&array));
+        if let Some(Stage::Issuing { has_launched, .. }) = array.map(|array| &mut array.stage) {
+            *has_launched = true;
+        }
         self.wake_array(key.job);
         let job = self.jobs.get_mut(&key.job)?;
         let (stop, tweaks) = (

@@ -17,7 +17,7 @@ use tokio::sync::watch;
 
 pub(super) use self::launches::{Launch, Needs};
 use super::roster::Roster;
-use crate::policy::{Event, Policy};
+use crate::policy::{Event, Misfit, Policy};
 use crate::store::{Hold, JobRecord, Tweaks};
 
 pub(super) struct Queue {
@@ -33,6 +33,8 @@ struct Job {
     record: JobRecord,
     stage: Stage,
     attempts: u32,
+    /// Why the settings, which have changed since it was submitted, do not let it start.
+    unfit: Option<Misfit>,
     /// Changes when the job starts or is requeued, and holds its end once that is on disk.
     news: watch::Sender<Option<JobInfo>>,
     /// The owner's commands that follow it.
@@ -57,6 +59,7 @@ enum Stage {
     Issuing {
         stop: Option<Ending>,
         wake: watch::Sender<()>,
+        has_launched: bool,
     },
     /// Its end is on the way to the disk.
     Ending,
@@ -65,8 +68,10 @@ enum Stage {
 /// Whether the policy can say why a job waits.
 pub(super) enum Standing {
     Waiting,
-    /// It is kept from the policy, for this reason.
+    /// It is kept from the policy until something happens, for this reason.
     Kept(String),
+    /// It is kept until somebody acts, for this reason.
+    Held(String),
 }
 
 /// An array, as its next step depends on it.
@@ -75,6 +80,7 @@ pub(super) struct ArrayView {
     /// Of those, the ones that have no nodes yet.
     pub waiting: u32,
     pub held: bool,
+    pub has_launched: bool,
     pub stop: Option<Ending>,
 }
 
@@ -130,16 +136,43 @@ impl Queue {
         self.jobs.get(&id).is_some_and(starting)
     }
 
+    /// Why the job must not start until somebody acts. A task is held while its array is.
+    fn hold_on(&self, job: &Job) -> Option<String> {
+        let array = job.record.task.and_then(|(array, _)| self.record(array));
+        Some(
+            match (
+                &job.unfit,
+                job.record.tweaks.held.or_else(|| array?.tweaks.held),
+            ) {
+                (Some(misfit), _) => {
+                    format!("BadConstraints: the configuration has changed, and now {misfit}")
+                }
+                (None, Some(Hold::User)) => "JobHeldUser: `gangway release` lets it go".into(),
+                (None, Some(Hold::Admin)) => "JobHeldAdmin: an admin must release it".into(),
+                (None, None) => return None,
+            },
+        )
+    }
+
+    pub fn is_held(&self, id: JobId) -> bool {
+        self.jobs
+            .get(&id)
+            .is_some_and(|job| self.hold_on(job).is_some())
+    }
+
+    fn tasks_of(&self, array: JobId) -> Vec<JobId> {
+        let own = self
+            .tasks
+            .range((array, JobId(0))..=(array, JobId(u64::MAX)));
+        own.map(|&(_, task)| task).collect()
+    }
+
     pub fn standings(&self) -> impl Iterator<Item = (JobRecord, Standing)> {
         self.jobs.values().map(|job| {
-            let standing = match (&job.stage, job.record.tweaks.held) {
+            let standing = match (&job.stage, self.hold_on(job)) {
                 (Stage::Ending, _) => Standing::Kept("Ending: it will not start".into()),
-                (_, Some(Hold::User)) => {
-                    Standing::Kept("JobHeldUser: `gangway release` lets it go".into())
-                }
-                (_, Some(Hold::Admin)) => {
-                    Standing::Kept("JobHeldAdmin: an admin must release it".into())
-                }
+                (Stage::Launched { .. }, _) => Standing::Waiting,
+                (_, Some(reason)) => Standing::Held(reason),
                 (Stage::Gated(reason), _) => Standing::Kept(reason.clone()),
                 _ => Standing::Waiting,
             };
@@ -149,11 +182,7 @@ impl Queue {
 
     pub fn array_view(&self, id: JobId) -> Option<ArrayView> {
         let array = self.jobs.get(&id)?;
-        let live: Vec<_> = self
-            .tasks
-            .range((id, JobId(0))..=(id, JobId(u64::MAX)))
-            .map(|&(_, task)| task)
-            .collect();
+        let live = self.tasks_of(id);
         let waits = |task: &&JobId| {
             self.jobs
                 .get(task)
@@ -162,7 +191,14 @@ impl Queue {
         Some(ArrayView {
             waiting: live.iter().filter(waits).count() as u32,
             live,
-            held: array.record.tweaks.held.is_some(),
+            held: self.hold_on(array).is_some(),
+            has_launched: matches!(
+                array.stage,
+                Stage::Issuing {
+                    has_launched: true,
+                    ..
+                }
+            ),
             stop: match &array.stage {
                 Stage::Issuing { stop, .. } => stop.clone(),
                 _ => None,
