@@ -29,3 +29,53 @@ gangway_call_user_op(MPI_User_function *function, void *in, void *inout, int *le
                      MPI_Datatype *datatype) {
     function(in, inout, length, datatype);
 }
+
+/* Communicators, datatypes and windows are all 32-bit handles, so one of each kind serves them all. */
+__attribute__((export_name("gangway_call_copy_attr"))) int
+gangway_call_copy_attr(MPI_Copy_function *function, MPI_Comm object, int key, void *state,
+                       void *value, void *copy, int *keep) {
+    return function(object, key, state, value, copy, keep);
+}
+
+__attribute__((export_name("gangway_call_delete_attr"))) int
+gangway_call_delete_attr(MPI_Delete_function *function, MPI_Comm object, int key, void *value,
+                         void *state) {
+    return function(object, key, value, state);
+}
+
+__attribute__((export_name("gangway_call_errhandler"))) void
+gangway_call_errhandler(MPI_Comm_errhandler_function *function, MPI_Comm *object, int *code) {
+    function(object, code);
+}
+
+__attribute__((export_name("gangway_call_request_query"))) int
+gangway_call_request_query(MPI_Grequest_query_function *function, void *state, MPI_Status *status) {
+    return function(state, status);
+}
+
+__attribute__((export_name("gangway_call_request_free"))) int
+gangway_call_request_free(MPI_Grequest_free_function *function, void *state) {
+    return function(state);
+}
+
+__attribute__((export_name("gangway_call_request_cancel"))) int
+gangway_call_request_cancel(MPI_Grequest_cancel_function *function, void *state, int complete) {
+    return function(state, complete);
+}
+
+__attribute__((export_name("gangway_call_datarep_extent"))) int
+gangway_call_datarep_extent(MPI_Datarep_extent_function *function, MPI_Datatype datatype,
+                            MPI_Aint *extent, void *state) {
+    return function(datatype, extent, state);
+}
+
+__attribute__((export_name("gangway_call_datarep_conversion"))) int
+gangway_call_datarep_conversion(MPI_Datarep_conversion_function *function, void *memory,
+                                MPI_Datatype datatype, int count, void *stored, void *state) {
+    return function(memory, datatype, count, stored, 0, state);
+}
+
+/* Only libc knows where chdir has led, and MPI_File_open must follow it. */
+__attribute__((export_name("gangway_working_directory"))) char *gangway_working_directory(void) {
+    return getcwd(NULL, 0);
+}

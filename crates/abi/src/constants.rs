@@ -76,6 +76,8 @@ constants! {
         MPI_INTEGER8 = 0x2d9, MPI_REAL8 = 0x2da, MPI_COMPLEX8 = 0x2db, MPI_LOGICAL16 = 0x2e0,
         MPI_INTEGER16 = 0x2e1, MPI_REAL16 = 0x2e2, MPI_COMPLEX16 = 0x2e3, MPI_COMPLEX32 = 0x2eb,
         MPI_LONG_LONG_INT = 0x20b, MPI_C_COMPLEX = 0x212,
+        // MPI-1's markers, which the standard ABI lacks, at values that it leaves unused.
+        MPI_LB = 0x204, MPI_UB = 0x205,
     }
     Limit as "int" {
         MPI_MAX_DATAREP_STRING = 128, MPI_MAX_ERROR_STRING = 512, MPI_MAX_INFO_KEY = 256,
@@ -157,6 +159,9 @@ constants! {
         MPI_WIN_FLAVOR_CREATE = 311, MPI_WIN_FLAVOR_ALLOCATE = 312, MPI_WIN_FLAVOR_DYNAMIC = 313,
         MPI_WIN_FLAVOR_SHARED = 314, MPI_WIN_UNIFIED = 321, MPI_WIN_SEPARATE = 322,
         MPI_SEEK_CUR = 401, MPI_SEEK_END = 402, MPI_SEEK_SET = 403,
+        // MPI-1's, which no datatype has here.
+        MPI_COMBINER_HVECTOR_INTEGER = 181, MPI_COMBINER_HINDEXED_INTEGER = 182,
+        MPI_COMBINER_STRUCT_INTEGER = 183,
     }
     Keyval as "int" {
         MPI_KEYVAL_INVALID = 0, MPI_TAG_UB = 501, MPI_IO = 502, MPI_HOST = 503,
@@ -173,6 +178,8 @@ constants! {
         MPI_ERRCODES_IGNORE: "int*" = 0,
         MPI_STATUS_IGNORE: "MPI_Status*" = 0,
         MPI_STATUSES_IGNORE: "MPI_Status*" = 0,
+        MPI_F_STATUS_IGNORE: "MPI_Fint*" = 0,
+        MPI_F_STATUSES_IGNORE: "MPI_Fint*" = 0,
         MPI_UNWEIGHTED: "int*" = 10,
         MPI_WEIGHTS_EMPTY: "int*" = 11,
         MPI_DISPLACEMENT_CURRENT: "MPI_Offset" = -1,

@@ -11,23 +11,38 @@ pub struct Function {
     pub result: String,
     /// The C type of each parameter; `...` for a variable list.
     pub params: Vec<String>,
-    /// Whether the host implements it. The others are declared, and fail at link time.
-    pub offered: bool,
+    /// The heading that it stands under.
+    pub chapter: &'static str,
+    pub support: Support,
 }
 
-/// Every C function of MPI 3.1, offered or not.
+/// Every function links. This is what a call to it does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Support {
+    Full,
+    Partial,
+    /// It gives an MPI error.
+    LeftOut,
+}
+
+/// Every C function of MPI 3.1, and those of MPI-1 that it removed.
 pub fn mpi_functions() -> &'static [Function] {
     static TABLE: LazyLock<Vec<Function>> = LazyLock::new(|| {
-        include_str!("functions.txt")
-            .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with('#'))
-            .map(|line| parse(line).unwrap_or_else(|| panic!("bad row in functions.txt: {line}")))
-            .collect()
+        let chapters = include_str!("functions.txt").split("\n\n# ").skip(1);
+        let rows = chapters.flat_map(|chapter| {
+            let mut lines = chapter.lines();
+            let heading = lines.next().unwrap_or_default();
+            lines.map(move |row| (heading, row))
+        });
+        rows.map(|(heading, row)| {
+            parse(heading, row).unwrap_or_else(|| panic!("bad row in functions.txt: {row}"))
+        })
+        .collect()
     });
     &TABLE
 }
 
-fn parse(row: &str) -> Option<Function> {
+fn parse(chapter: &'static str, row: &str) -> Option<Function> {
     let (mark, prototype) = row.split_once(' ')?;
     let (result, rest) = prototype.split_once(' ')?;
     let (name, params) = rest.strip_suffix(')')?.split_once('(')?;
@@ -39,7 +54,13 @@ fn parse(row: &str) -> Option<Function> {
             .filter(|param| *param != "void")
             .map(with_prefix)
             .collect(),
-        offered: mark == "+",
+        chapter,
+        support: match mark {
+            "+" => Support::Full,
+            "~" => Support::Partial,
+            "-" => Support::LeftOut,
+            _ => return None,
+        },
     })
 }
 
@@ -58,14 +79,14 @@ mod tests {
 
     #[test]
     fn a_row_becomes_a_c_prototype() {
-        let function = parse("- Aint Example(const Status*, int[][3], Comm)").unwrap();
+        let function = parse("", "- Aint Example(const Status*, int[][3], Comm)").unwrap();
         assert_eq!(function.name, "MPI_Example");
         assert_eq!(function.result, "MPI_Aint");
         assert_eq!(
             function.params,
             ["const MPI_Status*", "int[][3]", "MPI_Comm"]
         );
-        assert!(!function.offered);
+        assert_eq!(function.support, Support::LeftOut);
     }
 
     #[test]

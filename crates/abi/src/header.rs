@@ -5,8 +5,8 @@ use crate::lookup::{Constant, mpi_constants};
 
 /// The text of `mpi.h`, for C89 and later and for C++.
 ///
-/// It declares every function of MPI 3.1, but only those on offer are Wasm imports. A program
-/// that calls another one compiles, and the linker then names it.
+/// `MPI_Send` and `PMPI_Send` are one import. A program that defines the first gets its own, which
+/// is all that the profiling interface needs.
 pub fn header() -> String {
     let constants: String = mpi_constants().iter().map(define).collect();
     let functions: String = mpi_functions().iter().map(declare).collect();
@@ -36,16 +36,13 @@ fn declare(function: &Function) -> String {
         name,
         result,
         params,
-        offered,
+        ..
     } = function;
     let params = if params.is_empty() {
         "void".to_owned()
     } else {
         params.join(", ")
     };
-    if *offered {
-        format!("{result} {name}({params}) GANGWAY_IMPORT(\"mpi\", \"{name}\");\n")
-    } else {
-        format!("{result} {name}({params});\n")
-    }
+    let prototype = format!("{name}({params}) GANGWAY_IMPORT(\"mpi\", \"{name}\");\n");
+    format!("{result} {prototype}{result} P{prototype}")
 }

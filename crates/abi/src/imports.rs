@@ -32,11 +32,10 @@ pub struct Import {
     pub results: Vec<ValueType>,
 }
 
-/// The MPI functions on offer, from module `mpi` under their C names.
+/// The MPI functions, from module `mpi` under their C names.
 pub fn mpi_imports() -> Vec<Import> {
     mpi_functions()
         .iter()
-        .filter(|function| function.offered)
         .map(|function| Import {
             module: "mpi",
             name: &function.name,

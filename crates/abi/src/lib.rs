@@ -20,7 +20,7 @@ mod lookup;
 #[cfg(feature = "check")]
 pub use check::{MAX_MODULE_BYTES, ModuleError, check_module};
 pub use constants::ConstantGroup;
-pub use functions::{Function, mpi_functions};
+pub use functions::{Function, Support, mpi_functions};
 pub use header::header;
 pub use imports::{Import, ValueType, gangway_imports, mpi_imports, wasi_imports};
 pub use lookup::{Constant, constant_name, mpi_constants};

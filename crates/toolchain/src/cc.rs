@@ -31,6 +31,8 @@ const LINK_FLAGS: &[&str] = &[
     "--no-wasm-opt",
     // At the bottom of memory, a stack that overflows traps instead of overwriting data.
     "-Wl,--stack-first,-z,stack-size=8388608",
+    // MPI_COMM_DUP_FN is the function pointer 1, so no real function may have it.
+    "-Wl,--table-base=2",
     // So that every missing MPI function gets named.
     "-Wl,--error-limit=0",
 ];
@@ -136,12 +138,6 @@ fn explain(messages: &str, mut say: impl FnMut(&str)) {
 }
 
 fn missing_mpi_functions(messages: &str) -> Vec<String> {
-    let is_offered = |name: &str| {
-        let functions = gangway_abi::mpi_functions();
-        functions
-            .iter()
-            .any(|function| function.offered && function.name == name)
-    };
     let names: BTreeSet<&str> = messages
         .lines()
         .filter_map(|line| Some(line.split_once("undefined symbol: ")?.1.trim()))
@@ -150,7 +146,6 @@ fn missing_mpi_functions(messages: &str) -> Vec<String> {
                 .iter()
                 .any(|start| name.starts_with(start))
         })
-        .filter(|name| !is_offered(name))
         .collect();
     names.into_iter().map(str::to_owned).collect()
 }
