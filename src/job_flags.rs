@@ -36,6 +36,9 @@ pub struct JobArgs {
     /// Variables to pass, separated by commas: NAME, NAME=VALUE, ALL or NONE [default: NONE]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     export: Vec<String>,
+    /// Make reductions give the same bits for a given number of ranks, wherever those run
+    #[arg(long)]
+    reproducible: bool,
     #[command(flatten)]
     files: FileFlags,
     #[command(flatten)]
@@ -66,6 +69,7 @@ impl JobArgs {
                 program: Program::Module(module.hash()),
                 env: self.variables()?,
                 args: self.command,
+                reproducible: self.reproducible,
             },
         };
         match (self.flags.wishes.gpus_per_node(), venue) {

@@ -126,6 +126,7 @@ impl HplJob {
                 program: Program::Hpl(self.spec.clone()),
                 args: Vec::new(),
                 env: Vec::new(),
+                reproducible: false,
             },
         }
     }

@@ -153,6 +153,7 @@ fn a_submit_that_is_sent_again_makes_one_job() {
             program: Program::Module(BlobHash::of(&fs::read(module).unwrap())),
             args: vec!["retried".into()],
             env: Vec::new(),
+            reproducible: false,
         },
     });
     let submit = |nonce| {

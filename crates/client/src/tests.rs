@@ -102,6 +102,7 @@ fn spec() -> JobSpec {
             program: Program::Module(BlobHash::of(b"")),
             args: Vec::new(),
             env: Vec::new(),
+            reproducible: false,
         },
     }
 }

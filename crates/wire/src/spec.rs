@@ -76,6 +76,9 @@ pub struct StepSpec {
     /// The whole of `argv`, starting with the program's name.
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
+    /// Whether reductions must give the same bits wherever the ranks are placed.
+    #[serde(default)]
+    pub reproducible: bool,
 }
 
 /// What the ranks of a step run.

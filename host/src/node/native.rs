@@ -67,6 +67,7 @@ mod tests {
                 program: Program::Hpl(spec.clone()),
                 args: Vec::new(),
                 env: Vec::new(),
+                reproducible: false,
             },
             owner: String::new(),
             job_name: String::new(),

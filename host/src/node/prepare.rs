@@ -151,6 +151,7 @@ pub(super) fn launch(
         memory_per_rank: share.memory_per_rank.0,
         cores: lease.add_cores(ranks, share.cpus_per_rank as usize),
         crowded: config.crowded,
+        reproducible: share.step.reproducible,
     };
     let runner = Runner::spawn(plan, handover)?;
     Ok(Launched { runner, lease })

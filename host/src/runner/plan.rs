@@ -25,6 +25,8 @@ pub struct Plan {
     pub cores: Vec<Vec<usize>>,
     /// Whether threads outnumber cores, so that a waiting rank should not spin.
     pub crowded: bool,
+    /// Whether reductions must give the same bits wherever the ranks are placed.
+    pub reproducible: bool,
 }
 
 /// What the node has opened for a runner.
