@@ -63,7 +63,7 @@ pub async fn start(
         Gpus::Named(_) => vec![devices; nodes as usize],
         Gpus::None | Gpus::PerRank | Gpus::PerNode(_) => local_cluster::deal(&devices, nodes),
     };
-    // A guest has one thread, whatever it reserves.
+    // Only native code has more than one thread, whatever a rank reserves.
     let threads = resources
         .kernel
         .map_or(resources.ranks.into(), |_| resources.cpus());

@@ -62,7 +62,10 @@ impl JobArgs {
         let mut spec = JobSpec {
             name: self.flags.job_name.clone().unwrap_or_else(file_name),
             mode,
-            resources: self.flags.resources(venue),
+            resources: Resources {
+                kernel: module.kernel(),
+                ..self.flags.resources(venue)
+            },
             wishes: self.flags.wishes(venue)?,
             files: self.directories.files(venue)?,
             step: StepSpec {

@@ -14,8 +14,8 @@ pub struct NodeFlags {
     /// The memory that a node offers [default: this machine's, shared equally]
     #[arg(long, value_name = "SIZE")]
     mem: Option<Size>,
-    /// The built-in kernels that jobs may run outside the sandbox [default: hpl for `up`, none for `node`]
-    #[arg(long, value_name = "hpl|none")]
+    /// The native code that jobs may run outside the sandbox: hpl, blas or none [default: hpl,blas for `up`, none for `node`]
+    #[arg(long, value_name = "LIST")]
     allow_native: Option<Kernels>,
     /// Let jobs work in place under this shared directory, such as '/home/{user}'
     #[arg(long, value_name = "PATH")]

@@ -14,7 +14,7 @@ use gangway_scheduler::controller::Settings;
 use gangway_wire::cluster::Credentials;
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::link::Patience;
-use gangway_wire::native::Kernels;
+use gangway_wire::native::{Kernel, Kernels};
 use gangway_wire::node::NodeOffer;
 
 use crate::config::NodeSection;
@@ -155,9 +155,9 @@ fn open_cache(dir: &Path) -> anyhow::Result<Arc<ModuleCache>> {
     Ok(Arc::new(cache))
 }
 
-/// Only kernels use devices, and a broken driver must not keep a node down.
+/// Only HPL uses devices, and a broken driver must not keep a node down.
 async fn devices(kernels: Kernels) -> Vec<DeviceInfo> {
-    if kernels == Kernels::NONE {
+    if !kernels.contains(Kernel::Hpl) {
         return Vec::new();
     }
     discovery::discover().await.unwrap_or_else(|error| {

@@ -1,14 +1,15 @@
 //! Collectives that move data.
 
-use crate::element::{count, start, start_mut};
+use crate::element::{count, start, start_mut, zeroed};
 use crate::error::{check, expect_length, to_int};
+use crate::layout::datatype;
 use crate::{Communicator, Element, Result, sys};
 
-/// One block for each rank, end to end in a slice.
+/// One block for each rank or neighbour, end to end in a slice.
 pub(crate) struct Blocks {
     pub(crate) counts: Vec<i32>,
-    offsets: Vec<i32>,
-    total: usize,
+    pub(crate) offsets: Vec<i32>,
+    pub(crate) total: usize,
 }
 
 impl Blocks {
@@ -27,7 +28,7 @@ impl Blocks {
         Ok(blocks)
     }
 
-    fn cut<T: Element>(&self, joined: &[T]) -> Vec<Vec<T>> {
+    pub(crate) fn cut<T: Element>(&self, joined: &[T]) -> Vec<Vec<T>> {
         let blocks = self.offsets.iter().zip(&self.counts);
         blocks
             .map(|(&offset, &count)| joined[offset as usize..][..count as usize].to_vec())
@@ -48,8 +49,9 @@ impl Communicator<'_> {
     /// Copies `root`'s buffer into every other rank's, which must be as long.
     pub fn broadcast<T: Element>(&self, buffer: &mut [T], root: usize) -> Result<()> {
         let (count, root) = (count(buffer)?, self.peer(root)?);
+        let kind = datatype::<T>()?;
         // SAFETY: uses `count` elements of `buffer`, only until it returns.
-        check(unsafe { sys::MPI_Bcast(start_mut(buffer), count, T::HANDLE, root, self.handle) })
+        check(unsafe { sys::MPI_Bcast(start_mut(buffer), count, kind, root, self.handle) })
     }
 
     /// Lays every rank's `data` end to end in `root`'s `result`. Other ranks' `result` is unused.
@@ -59,37 +61,18 @@ impl Communicator<'_> {
         }
         let (count, root) = (count(data)?, self.peer(root)?);
         let (data, result) = (start(data), start_mut(result));
+        let kind = datatype::<T>()?;
         // SAFETY: `result` is written only at the root, where it has `count` elements per rank.
-        check(unsafe {
-            sys::MPI_Gather(
-                data,
-                count,
-                T::HANDLE,
-                result,
-                count,
-                T::HANDLE,
-                root,
-                self.handle,
-            )
-        })
+        check(unsafe { sys::MPI_Gather(data, count, kind, result, count, kind, root, self.handle) })
     }
 
     /// Lays every rank's `data` end to end in every rank's `result`.
     pub fn all_gather<T: Element>(&self, data: &[T], result: &mut [T]) -> Result<()> {
         self.expect_block_each("result", result, data.len())?;
         let (count, data, result) = (count(data)?, start(data), start_mut(result));
+        let kind = datatype::<T>()?;
         // SAFETY: `result` has `count` elements per rank.
-        check(unsafe {
-            sys::MPI_Allgather(
-                data,
-                count,
-                T::HANDLE,
-                result,
-                count,
-                T::HANDLE,
-                self.handle,
-            )
-        })
+        check(unsafe { sys::MPI_Allgather(data, count, kind, result, count, kind, self.handle) })
     }
 
     /// Deals `root`'s `data` out in equal blocks, one to each rank's `result`. Other ranks' `data`
@@ -100,18 +83,10 @@ impl Communicator<'_> {
         }
         let (count, root) = (count(result)?, self.peer(root)?);
         let (data, result) = (start(data), start_mut(result));
+        let kind = datatype::<T>()?;
         // SAFETY: `data` is read only at the root, where it has `count` elements per rank.
         check(unsafe {
-            sys::MPI_Scatter(
-                data,
-                count,
-                T::HANDLE,
-                result,
-                count,
-                T::HANDLE,
-                root,
-                self.handle,
-            )
+            sys::MPI_Scatter(data, count, kind, result, count, kind, root, self.handle)
         })
     }
 
@@ -122,18 +97,9 @@ impl Communicator<'_> {
         self.expect_block_each("data", data, block)?;
         self.expect_block_each("result", result, block)?;
         let (count, data, result) = (count(&data[..block])?, start(data), start_mut(result));
+        let kind = datatype::<T>()?;
         // SAFETY: both have `count` elements per rank.
-        check(unsafe {
-            sys::MPI_Alltoall(
-                data,
-                count,
-                T::HANDLE,
-                result,
-                count,
-                T::HANDLE,
-                self.handle,
-            )
-        })
+        check(unsafe { sys::MPI_Alltoall(data, count, kind, result, count, kind, self.handle) })
     }
 
     /// Gives `root` every rank's `data`, in order of rank, and the others `None`.
@@ -146,20 +112,21 @@ impl Communicator<'_> {
         let mut lengths = vec![0; self.size()];
         self.gather(&[data.len()], &mut lengths, root)?;
         let blocks = Blocks::new(&lengths)?;
-        let mut joined = vec![T::zeroed(); blocks.total];
+        let mut joined = vec![zeroed(); blocks.total];
         let (count, root) = (count(data)?, self.peer(root)?);
         let (counts, offsets) = (blocks.counts.as_ptr(), blocks.offsets.as_ptr());
-        let (data, result, datatype) = (start(data), start_mut(&mut joined), T::HANDLE);
+        let (data, result) = (start(data), start_mut(&mut joined));
+        let kind = datatype::<T>()?;
         // SAFETY: `blocks` has one entry per rank, and describes `joined`.
         check(unsafe {
             sys::MPI_Gatherv(
                 data,
                 count,
-                datatype,
+                kind,
                 result,
                 counts,
                 offsets,
-                datatype,
+                kind,
                 root,
                 self.handle,
             )
@@ -172,19 +139,20 @@ impl Communicator<'_> {
         let mut lengths = vec![0; self.size()];
         self.all_gather(&[data.len()], &mut lengths)?;
         let blocks = Blocks::new(&lengths)?;
-        let mut joined = vec![T::zeroed(); blocks.total];
+        let mut joined = vec![zeroed(); blocks.total];
         let (counts, offsets) = (blocks.counts.as_ptr(), blocks.offsets.as_ptr());
         let (count, data, result) = (count(data)?, start(data), start_mut(&mut joined));
+        let kind = datatype::<T>()?;
         // SAFETY: `blocks` has one entry per rank, and describes `joined`.
         check(unsafe {
             sys::MPI_Allgatherv(
                 data,
                 count,
-                T::HANDLE,
+                kind,
                 result,
                 counts,
                 offsets,
-                T::HANDLE,
+                kind,
                 self.handle,
             )
         })?;
@@ -205,20 +173,21 @@ impl Communicator<'_> {
         };
         let mut count = [0];
         self.scatter(&blocks.counts, &mut count, root)?;
-        let mut block = vec![T::zeroed(); count[0] as usize];
+        let mut block = vec![zeroed(); count[0] as usize];
         let (counts, offsets) = (blocks.counts.as_ptr(), blocks.offsets.as_ptr());
         let (data, result) = (start(data), start_mut(&mut block));
-        let (root, datatype) = (self.peer(root)?, T::HANDLE);
+        let root = self.peer(root)?;
+        let kind = datatype::<T>()?;
         // SAFETY: at the root `blocks` describes `data`, and `block` has `count` elements.
         check(unsafe {
             sys::MPI_Scatterv(
                 data,
                 counts,
                 offsets,
-                datatype,
+                kind,
                 result,
                 count[0],
-                datatype,
+                kind,
                 root,
                 self.handle,
             )
@@ -236,23 +205,40 @@ impl Communicator<'_> {
         let outgoing = self.blocks_of(data, lengths)?;
         let mut incoming_lengths = vec![0; self.size()];
         self.all_to_all(lengths, &mut incoming_lengths)?;
-        let incoming = Blocks::new(&incoming_lengths)?;
-        let mut joined = vec![T::zeroed(); incoming.total];
-        // SAFETY: each has one entry per rank; `outgoing` describes `data`, `incoming` `joined`.
+        // SAFETY: each has one entry per rank, and `outgoing` describes `data`.
+        let joined =
+            unsafe { self.exchange(sys::MPI_Alltoallv, data, &outgoing, &incoming_lengths) };
+        Ok((joined?, incoming_lengths))
+    }
+
+    /// Sends `data` as `outgoing`, and gives the blocks of `lengths` that arrive.
+    ///
+    /// # Safety
+    /// `outgoing` must describe `data`, and both lists must be as long as `function` takes them to be.
+    pub(crate) unsafe fn exchange<T: Element>(
+        &self,
+        function: sys::Alltoallv,
+        data: &[T],
+        outgoing: &Blocks,
+        lengths: &[usize],
+    ) -> Result<Vec<T>> {
+        let (incoming, kind) = (Blocks::new(lengths)?, datatype::<T>()?);
+        let mut joined = vec![zeroed(); incoming.total];
+        // SAFETY: the caller's promise; and `incoming` describes `joined`.
         check(unsafe {
-            sys::MPI_Alltoallv(
+            function(
                 start(data),
                 outgoing.counts.as_ptr(),
                 outgoing.offsets.as_ptr(),
-                T::HANDLE,
+                kind,
                 start_mut(&mut joined),
                 incoming.counts.as_ptr(),
                 incoming.offsets.as_ptr(),
-                T::HANDLE,
+                kind,
                 self.handle,
             )
         })?;
-        Ok((joined, incoming_lengths))
+        Ok(joined)
     }
 
     pub(crate) fn expect_block_each<T>(

@@ -2,26 +2,69 @@
 
 use gangway_abi::constants::*;
 
+use crate::Layout;
 use crate::error::{Result, to_int};
 
-/// A type whose slices are sent and received in place: the integers and the floats.
+/// A type whose slices are sent and received in place: the integers, the floats, and arrays and
+/// structs of elements.
 ///
-/// Every bit pattern is a valid value, so no message can make an invalid one. To send a
-/// `#[repr(C)]` struct without a copy, cast its slice with `bytemuck::cast_slice`.
-pub trait Element: bytemuck::Pod + sealed::Datatype {}
+/// ```no_run
+/// #[derive(Clone, Copy, gangway_sdk::Element)]
+/// #[repr(C)]
+/// struct Particle {
+///     species: u8,
+///     position: [f64; 3],
+/// }
+///
+/// # let world = gangway_sdk::init()?;
+/// world.send(&[Particle { species: 1, position: [0.0; 3] }], 0, 7)?;
+/// # Ok::<(), gangway_sdk::Error>(())
+/// ```
+///
+/// Only the fields travel, never the padding. Any bits may arrive, so a field that forbids some, such
+/// as a `bool` or a reference, does not compile:
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy, gangway_sdk::Element)]
+/// struct Cell(f64, bool);
+/// ```
+///
+/// # Safety
+///
+/// Derive it. Every bit pattern must be a valid value, and the hidden items must describe exactly
+/// the numbers in the type, since the host reads and writes those.
+pub unsafe trait Element: Copy + 'static {
+    /// Its size without padding.
+    #[doc(hidden)]
+    const BYTES: usize;
+    /// MPI's own datatype for it, if there is one.
+    #[doc(hidden)]
+    const BASIC: Option<i32> = None;
 
-pub(crate) mod sealed {
-    /// Private, since the host trusts `HANDLE` for the size of an element.
-    pub trait Datatype {
-        const HANDLE: i32;
+    /// Adds the numbers of one that lies at `offset`.
+    #[doc(hidden)]
+    fn describe(offset: usize, layout: &mut Layout);
+}
+
+// SAFETY: an array is its elements, end to end.
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    const BYTES: usize = N * T::BYTES;
+
+    fn describe(offset: usize, layout: &mut Layout) {
+        (0..N).for_each(|index| T::describe(offset + index * size_of::<T>(), layout));
     }
 }
 
 macro_rules! elements {
     ($($type:ty => $handle:expr,)*) => {$(
-        impl Element for $type {}
-        impl sealed::Datatype for $type {
-            const HANDLE: i32 = $handle;
+        // SAFETY: it is one number, of the size that the datatype has.
+        unsafe impl Element for $type {
+            const BYTES: usize = size_of::<Self>();
+            const BASIC: Option<i32> = Some($handle);
+
+            fn describe(offset: usize, layout: &mut Layout) {
+                layout.push($handle, offset..offset + Self::BYTES);
+            }
         }
     )*};
 }
@@ -39,6 +82,11 @@ elements! {
     usize => if usize::BITS == 32 { MPI_UINT32_T } else { MPI_UINT64_T },
     f32 => MPI_FLOAT,
     f64 => MPI_DOUBLE,
+}
+
+pub(crate) fn zeroed<T: Element>() -> T {
+    // SAFETY: every bit pattern is a valid element.
+    unsafe { std::mem::zeroed() }
 }
 
 /// A slice's length as MPI takes it.

@@ -35,6 +35,22 @@ pub enum Error {
         /// The length that it must have.
         needed: usize,
     },
+    /// A matrix has the wrong shape for the operation.
+    #[error("`{argument}` is {} by {}, but this call needs {} by {}", found.0, found.1, needed.0, needed.1)]
+    Shape {
+        /// The parameter's name.
+        argument: &'static str,
+        /// Its rows and columns.
+        found: (usize, usize),
+        /// Those that it must have.
+        needed: (usize, usize),
+    },
+    /// One matrix is stored by rows and another by columns, and the routine cannot take that.
+    #[error("`{}` and `{}` must both be stored by rows, or both by columns", arguments[0], arguments[1])]
+    Layouts {
+        /// The parameters' names.
+        arguments: [&'static str; 2],
+    },
     /// A count, tag or colour does not fit MPI's 31 bits.
     #[error("the {what} {value} is over MPI's limit of {}", i32::MAX)]
     TooLarge {

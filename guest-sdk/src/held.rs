@@ -51,6 +51,10 @@ impl<'env, T: Element> Held for Lent<'env, T> {
     type Output = &'env mut [T];
 
     unsafe fn release(self, _: Status) -> Result<Self::Output> {
+        if self.length == 0 {
+            // Its start stands in for the slice's own, and may not be aligned for `T`.
+            return Ok(&mut []);
+        }
         // SAFETY: these are the parts of a slice borrowed for 'env, which the host is done with.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.length) })
     }

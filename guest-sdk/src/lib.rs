@@ -21,30 +21,40 @@
 //! - `point_to_point`: blocking sends, receives and probes; `status`: what they report.
 //! - `request`: non-blocking operations, inside a [`Scope`]; `held`: their buffers meanwhile.
 //! - `collective`: moving data among all ranks; `reduction`: combining it, with an [`op`].
+//! - `custom`: reductions by the program's own functions.
+//! - `topology`: grids and graphs, and collectives in a [`Neighbourhood`].
+//! - [`blas`]: dense linear algebra.
 //! - `value`: serde values.
-//! - `element`: the types that travel as they are.
+//! - `element`: the types that travel as they are; `layout`: their MPI datatypes.
 //! - `sys`: the raw imports; `error`: their failures.
 
 #![deny(missing_docs)]
 
+pub mod blas;
 mod collective;
 mod communicator;
+mod custom;
 mod element;
 mod error;
 mod held;
+mod layout;
 pub mod op;
 mod point_to_point;
 mod reduction;
 mod request;
 mod status;
 mod sys;
+mod topology;
 mod value;
 mod world;
 
 pub use communicator::Communicator;
 pub use element::Element;
 pub use error::{Error, Result};
+pub use gangway_sdk_derive::Element;
 pub use held::{Held, Lent, Receiving};
+pub use layout::Layout;
 pub use request::{Request, Scope, scope};
 pub use status::{Any, Source, Status, Tag};
+pub use topology::{Cartesian, Dimension, Graph, Neighbourhood, Shift, balanced_dimensions};
 pub use world::{World, init, node_name, time_left};

@@ -1,4 +1,5 @@
-//! The built-in reductions. Each is a type, so one that does not suit the elements does not compile.
+//! Reductions: the built-in ones, and [`Custom`]. Each is a type, so one that does not suit the
+//! elements does not compile.
 //!
 //! ```compile_fail,E0277
 //! # fn example(world: &gangway_sdk::World) {
@@ -8,14 +9,16 @@
 
 use gangway_abi::constants::*;
 
-use crate::Element;
+pub use crate::custom::Custom;
+use crate::{Element, Result};
 
 /// A reduction that is defined for elements of type `T`.
-pub trait Op<T: Element>: sealed::Handle {}
+pub trait Op<T: Element>: sealed::Handle<T> {}
 
 pub(crate) mod sealed {
-    pub trait Handle {
-        const HANDLE: i32;
+    /// For one `T`, so that no other crate can apply a function to elements of another size.
+    pub trait Handle<T> {
+        fn handle(&self) -> crate::Result<i32>;
     }
 }
 
@@ -25,15 +28,17 @@ macro_rules! ops {
         #[derive(Clone, Copy, Debug)]
         pub struct $name;
 
-        impl sealed::Handle for $name {
-            const HANDLE: i32 = $handle;
-        }
-
-        ops!(@defined $name for $types);
+        ops!(@defined $name = $handle for $types);
     )*};
-    (@defined $name:ident for [$($type:ty),*]) => {
-        $(impl Op<$type> for $name {})*
-    };
+    (@defined $name:ident = $handle:ident for [$($type:ty),*]) => {$(
+        impl Op<$type> for $name {}
+
+        impl sealed::Handle<$type> for $name {
+            fn handle(&self) -> Result<i32> {
+                Ok($handle)
+            }
+        }
+    )*};
 }
 
 ops! { [i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64]

@@ -1,7 +1,8 @@
 //! Blocking sends, receives and probes.
 
-use crate::element::{count, start, start_mut};
+use crate::element::{count, start, start_mut, zeroed};
 use crate::error::check;
+use crate::layout::datatype;
 use crate::sys::{self, RawStatus};
 use crate::{Communicator, Element, Result, Source, Status, Tag};
 
@@ -10,15 +11,17 @@ impl Communicator<'_> {
     /// Sends `data` to rank `to`. A large message waits until it is received.
     pub fn send<T: Element>(&self, data: &[T], to: usize, tag: u32) -> Result<()> {
         let (count, to, tag) = (count(data)?, self.peer(to)?, Tag::from(tag).raw()?);
+        let kind = datatype::<T>()?;
         // SAFETY: reads `count` elements of `data`, only until it returns.
-        check(unsafe { sys::MPI_Send(start(data), count, T::HANDLE, to, tag, self.handle) })
+        check(unsafe { sys::MPI_Send(start(data), count, kind, to, tag, self.handle) })
     }
 
     /// Sends `data` to rank `to`, and returns only once that rank has begun to receive it.
     pub fn send_synchronous<T: Element>(&self, data: &[T], to: usize, tag: u32) -> Result<()> {
         let (count, to, tag) = (count(data)?, self.peer(to)?, Tag::from(tag).raw()?);
+        let kind = datatype::<T>()?;
         // SAFETY: reads `count` elements of `data`, only until it returns.
-        check(unsafe { sys::MPI_Ssend(start(data), count, T::HANDLE, to, tag, self.handle) })
+        check(unsafe { sys::MPI_Ssend(start(data), count, kind, to, tag, self.handle) })
     }
 
     /// Receives a message into the start of `buffer`. One that is longer is an error.
@@ -40,12 +43,13 @@ impl Communicator<'_> {
     ) -> Result<Status> {
         let (count, from, tag) = (count(buffer)?, from.into().raw(self)?, tag.into().raw()?);
         let mut status = RawStatus::default();
+        let kind = datatype::<T>()?;
         // SAFETY: writes at most `count` elements of `buffer`, only until it returns.
         check(unsafe {
             sys::MPI_Recv(
                 start_mut(buffer),
                 count,
-                T::HANDLE,
+                kind,
                 from,
                 tag,
                 self.handle,
@@ -62,7 +66,7 @@ impl Communicator<'_> {
         tag: impl Into<Tag>,
     ) -> Result<(Vec<T>, Status)> {
         let probed = self.probe(from, tag)?;
-        let mut buffer = vec![T::zeroed(); probed.count::<T>()?];
+        let mut buffer = vec![zeroed(); probed.count::<T>()?];
         let status = self.receive(&mut buffer, probed.source(), probed.tag())?;
         Ok((buffer, status))
     }
@@ -84,19 +88,20 @@ impl Communicator<'_> {
         );
         let (sent, room) = (count(data)?, count(buffer)?);
         let (data, buffer) = (start(data), start_mut(buffer));
-        let (datatype, comm) = (T::HANDLE, self.handle);
+        let comm = self.handle;
         let mut status = RawStatus::default();
+        let kind = datatype::<T>()?;
         // SAFETY: uses each slice within its own length, only until it returns.
         check(unsafe {
             sys::MPI_Sendrecv(
                 data,
                 sent,
-                datatype,
+                kind,
                 to,
                 tag,
                 buffer,
                 room,
-                datatype,
+                kind,
                 from,
                 tag,
                 comm,

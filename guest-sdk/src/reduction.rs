@@ -4,8 +4,9 @@ use std::ptr;
 
 use gangway_abi::constants::MPI_IN_PLACE;
 
-use crate::element::{count, start, start_mut};
+use crate::element::{count, start, start_mut, zeroed};
 use crate::error::{check, expect_length};
+use crate::layout::datatype;
 use crate::op::Op;
 use crate::{Communicator, Element, Result, sys};
 
@@ -17,7 +18,7 @@ impl Communicator<'_> {
         &self,
         data: &[T],
         result: &mut [T],
-        _op: O,
+        op: O,
         root: usize,
     ) -> Result<()> {
         if self.rank() == root {
@@ -25,10 +26,9 @@ impl Communicator<'_> {
         }
         let (count, root) = (count(data)?, self.peer(root)?);
         let (data, result) = (start(data), start_mut(result));
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: `result` is written only at the root, where it has `count` elements.
-        check(unsafe {
-            sys::MPI_Reduce(data, result, count, T::HANDLE, O::HANDLE, root, self.handle)
-        })
+        check(unsafe { sys::MPI_Reduce(data, result, count, kind, op, root, self.handle) })
     }
 
     /// Combines every rank's `data` into every rank's `result`.
@@ -36,26 +36,22 @@ impl Communicator<'_> {
         &self,
         data: &[T],
         result: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
         expect_length("result", result, data.len())?;
         let (count, data, result) = (count(data)?, start(data), start_mut(result));
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: both have `count` elements.
-        check(unsafe { sys::MPI_Allreduce(data, result, count, T::HANDLE, O::HANDLE, self.handle) })
+        check(unsafe { sys::MPI_Allreduce(data, result, count, kind, op, self.handle) })
     }
 
     /// Replaces every rank's `buffer` with the combination of them all.
-    pub fn all_reduce_in_place<T: Element, O: Op<T>>(
-        &self,
-        buffer: &mut [T],
-        _op: O,
-    ) -> Result<()> {
+    pub fn all_reduce_in_place<T: Element, O: Op<T>>(&self, buffer: &mut [T], op: O) -> Result<()> {
         let in_place = ptr::without_provenance(MPI_IN_PLACE as usize);
         let (count, buffer) = (count(buffer)?, start_mut(buffer));
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: `buffer` has `count` elements, and `in_place` is a marker that is never read.
-        check(unsafe {
-            sys::MPI_Allreduce(in_place, buffer, count, T::HANDLE, O::HANDLE, self.handle)
-        })
+        check(unsafe { sys::MPI_Allreduce(in_place, buffer, count, kind, op, self.handle) })
     }
 
     /// Combines one number from each rank, and gives every rank the result.
@@ -71,14 +67,13 @@ impl Communicator<'_> {
         &self,
         data: &[T],
         result: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
         self.expect_block_each("data", data, result.len())?;
         let (count, data, result) = (count(result)?, start(data), start_mut(result));
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: `result` has `count` elements, and `data` as many per rank.
-        check(unsafe {
-            sys::MPI_Reduce_scatter_block(data, result, count, T::HANDLE, O::HANDLE, self.handle)
-        })
+        check(unsafe { sys::MPI_Reduce_scatter_block(data, result, count, kind, op, self.handle) })
     }
 
     /// Combines every rank's `data`, cuts the outcome into blocks of `lengths`, and gives block
@@ -87,24 +82,24 @@ impl Communicator<'_> {
         &self,
         data: &[T],
         lengths: &[usize],
-        _op: O,
+        op: O,
     ) -> Result<Vec<T>> {
         let blocks = self.blocks_of(data, lengths)?;
-        let mut block = vec![T::zeroed(); lengths[self.rank()]];
+        let mut block = vec![zeroed(); lengths[self.rank()]];
         let (data, result, counts) = (start(data), start_mut(&mut block), blocks.counts.as_ptr());
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: `blocks` describes `data`, and `block` has this rank's count of elements.
-        check(unsafe {
-            sys::MPI_Reduce_scatter(data, result, counts, T::HANDLE, O::HANDLE, self.handle)
-        })?;
+        check(unsafe { sys::MPI_Reduce_scatter(data, result, counts, kind, op, self.handle) })?;
         Ok(block)
     }
 
     /// Combines the `data` of this rank and of those before it into `result`.
-    pub fn scan<T: Element, O: Op<T>>(&self, data: &[T], result: &mut [T], _op: O) -> Result<()> {
+    pub fn scan<T: Element, O: Op<T>>(&self, data: &[T], result: &mut [T], op: O) -> Result<()> {
         expect_length("result", result, data.len())?;
         let (count, data, result) = (count(data)?, start(data), start_mut(result));
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: both have `count` elements.
-        check(unsafe { sys::MPI_Scan(data, result, count, T::HANDLE, O::HANDLE, self.handle) })
+        check(unsafe { sys::MPI_Scan(data, result, count, kind, op, self.handle) })
     }
 
     /// Combines the `data` of the ranks before this one into `result`. Rank 0 has none, and its
@@ -113,11 +108,12 @@ impl Communicator<'_> {
         &self,
         data: &[T],
         result: &mut [T],
-        _op: O,
+        op: O,
     ) -> Result<()> {
         expect_length("result", result, data.len())?;
         let (count, data, result) = (count(data)?, start(data), start_mut(result));
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: both have `count` elements.
-        check(unsafe { sys::MPI_Exscan(data, result, count, T::HANDLE, O::HANDLE, self.handle) })
+        check(unsafe { sys::MPI_Exscan(data, result, count, kind, op, self.handle) })
     }
 }

@@ -12,6 +12,7 @@ use gangway_abi::constants::MPI_REQUEST_NULL;
 use crate::element::{count, start};
 use crate::error::{check, expect_length};
 use crate::held::{Held, Lent, Receiving};
+use crate::layout::datatype;
 use crate::op::Op;
 use crate::sys::{self, Handle, RawStatus};
 use crate::{Communicator, Element, Result, Source, Status, Tag};
@@ -121,9 +122,10 @@ impl<'env> Scope<'env> {
         tag: u32,
     ) -> Result<Request<'_>> {
         let (count, to, tag) = (count(data)?, comm.peer(to)?, Tag::from(tag).raw()?);
+        let kind = datatype::<T>()?;
         // SAFETY: `data` stays borrowed until the scope has waited for the request.
         self.start((), |request| unsafe {
-            sys::MPI_Isend(start(data), count, T::HANDLE, to, tag, comm.handle, request)
+            sys::MPI_Isend(start(data), count, kind, to, tag, comm.handle, request)
         })
     }
 
@@ -138,9 +140,10 @@ impl<'env> Scope<'env> {
         let (count, from, tag) = (count(buffer)?, from.into().raw(comm)?, tag.into().raw()?);
         let buffer = Lent::new(buffer);
         let start = buffer.start;
+        let kind = datatype::<T>()?;
         // SAFETY: `buffer` stays borrowed until the request, or else the scope, has waited.
         self.start(Receiving(buffer), |request| unsafe {
-            sys::MPI_Irecv(start, count, T::HANDLE, from, tag, comm.handle, request)
+            sys::MPI_Irecv(start, count, kind, from, tag, comm.handle, request)
         })
     }
 
@@ -162,9 +165,10 @@ impl<'env> Scope<'env> {
         let (count, root) = (count(buffer)?, comm.peer(root)?);
         let buffer = Lent::new(buffer);
         let start = buffer.start;
+        let kind = datatype::<T>()?;
         // SAFETY: `buffer` stays borrowed until the request, or else the scope, has waited.
         self.start(buffer, |request| unsafe {
-            sys::MPI_Ibcast(start, count, T::HANDLE, root, comm.handle, request)
+            sys::MPI_Ibcast(start, count, kind, root, comm.handle, request)
         })
     }
 
@@ -174,23 +178,16 @@ impl<'env> Scope<'env> {
         comm: &'env Communicator<'_>,
         data: &'env [T],
         result: &'env mut [T],
-        _op: O,
+        op: O,
     ) -> Result<Request<'_, Lent<'env, T>>> {
         expect_length("result", result, data.len())?;
         let (count, result) = (count(data)?, Lent::new(result));
         let (data, start) = (start(data), result.start);
+        let (kind, op) = (datatype::<T>()?, op.handle()?);
         // SAFETY: both have `count` elements, and stay borrowed until the request, or else the
         // scope, has waited.
         self.start(result, |request| unsafe {
-            sys::MPI_Iallreduce(
-                data,
-                start,
-                count,
-                T::HANDLE,
-                O::HANDLE,
-                comm.handle,
-                request,
-            )
+            sys::MPI_Iallreduce(data, start, count, kind, op, comm.handle, request)
         })
     }
 
@@ -213,7 +210,11 @@ impl<'env> Scope<'env> {
         Ok(Some((position, requests.remove(position).wait()?)))
     }
 
-    fn start<H>(&self, held: H, call: impl FnOnce(*mut Handle) -> i32) -> Result<Request<'_, H>> {
+    pub(crate) fn start<H>(
+        &self,
+        held: H,
+        call: impl FnOnce(*mut Handle) -> i32,
+    ) -> Result<Request<'_, H>> {
         let mut started = self.started.borrow_mut();
         // The slot comes first, so that nothing can fail between starting and recording.
         let index = started.len();

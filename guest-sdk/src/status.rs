@@ -72,16 +72,17 @@ impl Status {
 
     /// How many elements of type `T` it holds.
     pub fn count<T: Element>(&self) -> Result<usize> {
+        const { assert!(T::BYTES > 0, "an element must hold a number") };
         let mut bytes = 0;
         // SAFETY: reads our status and writes one integer, to a local.
         check(unsafe { sys::MPI_Get_count(&self.0, MPI_BYTE, &mut bytes) })?;
         let bytes = bytes as usize;
-        if !bytes.is_multiple_of(size_of::<T>()) {
+        if !bytes.is_multiple_of(T::BYTES) {
             return Err(Error::WrongType {
                 bytes,
                 element: std::any::type_name::<T>(),
             });
         }
-        Ok(bytes / size_of::<T>())
+        Ok(bytes / T::BYTES)
     }
 }

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 pub(crate) type Handle = i32;
 type In = *const c_void;
 type Out = *mut c_void;
+type Ints = *const i32;
 
 /// `MPI_Status`.
 #[repr(C)]
@@ -30,12 +31,18 @@ macro_rules! imports {
         $(
             #[cfg(not(target_family = "wasm"))]
             #[allow(non_snake_case, clippy::too_many_arguments, reason = "mirrors the C function")]
-            pub(crate) unsafe fn $name($(_: $type),*) -> $result {
+            pub(crate) unsafe extern "C" fn $name($(_: $type),*) -> $result {
                 panic!("this is a Gangway guest: build it with --target wasm32-wasip1")
             }
         )*
     };
 }
+
+pub(crate) use imports;
+
+/// `MPI_Alltoallv`, or its like among neighbours.
+pub(crate) type Alltoallv =
+    unsafe extern "C" fn(In, Ints, Ints, Handle, Out, Ints, Ints, Handle, Handle) -> i32;
 
 imports! { "gangway":
     fn time_left() -> f64;
@@ -112,4 +119,45 @@ imports! { "mpi":
         comm: Handle) -> i32;
     fn MPI_Exscan(data: In, buffer: Out, count: i32, datatype: Handle, op: Handle,
         comm: Handle) -> i32;
+    fn MPI_Op_create(function: Out, commutes: i32, op: *mut Handle) -> i32;
+
+    fn MPI_Type_create_struct(count: i32, lengths: Ints, offsets: Ints, types: *const Handle,
+        new: *mut Handle) -> i32;
+    fn MPI_Type_create_resized(old: Handle, lower_bound: i32, extent: i32, new: *mut Handle) -> i32;
+    fn MPI_Type_commit(datatype: *mut Handle) -> i32;
+    fn MPI_Type_free(datatype: *mut Handle) -> i32;
+
+    fn MPI_Dims_create(ranks: i32, count: i32, sizes: *mut i32) -> i32;
+    fn MPI_Cart_create(comm: Handle, count: i32, sizes: Ints, periods: Ints, reorder: i32,
+        new: *mut Handle) -> i32;
+    fn MPI_Cart_coords(comm: Handle, rank: i32, count: i32, coordinates: *mut i32) -> i32;
+    fn MPI_Cart_shift(comm: Handle, dimension: i32, steps: i32, from: *mut i32, to: *mut i32) -> i32;
+    fn MPI_Cart_sub(comm: Handle, keep: Ints, new: *mut Handle) -> i32;
+    fn MPI_Graph_create(comm: Handle, count: i32, ends: Ints, edges: Ints, reorder: i32,
+        new: *mut Handle) -> i32;
+    fn MPI_Graph_neighbors_count(comm: Handle, rank: i32, count: *mut i32) -> i32;
+    fn MPI_Graph_neighbors(comm: Handle, rank: i32, count: i32, neighbours: *mut i32) -> i32;
+    fn MPI_Dist_graph_create(comm: Handle, count: i32, sources: Ints, degrees: Ints,
+        destinations: Ints, weights: Ints, info: Handle, reorder: i32, new: *mut Handle) -> i32;
+    fn MPI_Dist_graph_create_adjacent(comm: Handle, ins: i32, sources: Ints, in_weights: Ints,
+        outs: i32, destinations: Ints, out_weights: Ints, info: Handle, reorder: i32,
+        new: *mut Handle) -> i32;
+    fn MPI_Dist_graph_neighbors_count(comm: Handle, ins: *mut i32, outs: *mut i32,
+        weighted: *mut i32) -> i32;
+    fn MPI_Dist_graph_neighbors(comm: Handle, ins: i32, sources: *mut i32, in_weights: *mut i32,
+        outs: i32, destinations: *mut i32, out_weights: *mut i32) -> i32;
+
+    fn MPI_Neighbor_allgather(data: In, data_count: i32, data_type: Handle, buffer: Out,
+        buffer_count: i32, buffer_type: Handle, comm: Handle) -> i32;
+    fn MPI_Neighbor_allgatherv(data: In, data_count: i32, data_type: Handle, buffer: Out,
+        counts: Ints, offsets: Ints, buffer_type: Handle, comm: Handle) -> i32;
+    fn MPI_Neighbor_alltoall(data: In, data_count: i32, data_type: Handle, buffer: Out,
+        buffer_count: i32, buffer_type: Handle, comm: Handle) -> i32;
+    fn MPI_Neighbor_alltoallv(data: In, data_counts: Ints, data_offsets: Ints, data_type: Handle,
+        buffer: Out, buffer_counts: Ints, buffer_offsets: Ints, buffer_type: Handle,
+        comm: Handle) -> i32;
+    fn MPI_Ineighbor_allgather(data: In, data_count: i32, data_type: Handle, buffer: Out,
+        buffer_count: i32, buffer_type: Handle, comm: Handle, request: *mut Handle) -> i32;
+    fn MPI_Ineighbor_alltoall(data: In, data_count: i32, data_type: Handle, buffer: Out,
+        buffer_count: i32, buffer_type: Handle, comm: Handle, request: *mut Handle) -> i32;
 }

@@ -5,10 +5,11 @@
 //! - [`discovery`]: finds the machine's GPUs, in a child.
 //! - [`runner`]: the process that runs a step's ranks, and the node's handle on it.
 //! - `sandbox`: one rank in its own wasmtime store, with its memory, limits and failures.
-//! - `wasi` and `mpi`: the calls that a rank can make.
+//! - `wasi`, `mpi` and `blas`: the calls that a rank can make.
 //! - `turns`: keeps two tasks from doing the same work.
 //! - `child` and `confine`: starting this executable again, and locking it in with Landlock.
 
+mod blas;
 mod child;
 pub mod compiler;
 mod confine;

@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "N", conflicts_with = "file")]
     size: Option<u32>,
     /// The host's BLAS: openblas, mkl, blis or faer [default: the best that is installed]
-    #[arg(long, value_name = "NAME", value_parser = blas_name)]
+    #[arg(long, value_name = "NAME")]
     blas: Option<BlasName>,
     /// Give each rank a GPU of its own
     #[arg(long, conflicts_with_all = ["device", "gres"])]
@@ -71,18 +71,6 @@ pub struct Args {
     /// The tests to run, in HPL's format [default: one test, chosen to suit the machine]
     #[arg(value_name = USUAL_FILE)]
     file: Option<PathBuf>,
-}
-
-fn blas_name(text: &str) -> Result<BlasName, &'static str> {
-    [
-        BlasName::OpenBlas,
-        BlasName::Mkl,
-        BlasName::Blis,
-        BlasName::Faer,
-    ]
-    .into_iter()
-    .find(|name| name.to_string().eq_ignore_ascii_case(text))
-    .ok_or("expected openblas, mkl, blis or faer")
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {

@@ -79,6 +79,19 @@ fn sample_sort_orders_all_keys_even_if_ranks_outnumber_them() {
 }
 
 #[test]
+fn summa_finds_the_greatest_cell_of_a_product_on_any_grid() {
+    let cell = |i: usize, j: usize| ((i * 7 + j * 13 + i * j) % 31) as i64 - 15;
+    let product = |(i, j)| (0..48).map(|l| cell(i, l) * cell(l, j)).sum::<i64>();
+    let places = (0..48).flat_map(|i| (0..48).map(move |j| (i, j)));
+    let (i, j) = places.max_by_key(|&place| product(place)).unwrap();
+    let expected = format!("the greatest cell is {} at ({i}, {j})\n", product((i, j)));
+    for (nodes, ranks) in [("1", "1"), ("2", "6")] {
+        let ran = run(&["-N", nodes, "-n", ranks, &rust_module("summa"), "48"]).success();
+        assert_eq!(ran.stdout, expected);
+    }
+}
+
+#[test]
 fn task_farm_counts_the_primes() {
     for nodes in ["1", "2"] {
         let ran = run(&["-N", nodes, "-n", "4", &rust_module("task_farm"), "100000"]).success();

@@ -1,6 +1,7 @@
 //! End-to-end tests, which drive the real binary. They are one program, so that it links once.
 
 mod access;
+mod blas;
 mod cc;
 mod crashes;
 mod endings;

@@ -50,6 +50,29 @@ fn every_operation_gives_the_right_result() {
     }
 }
 
+/// The guest checks its own results, and every rank must get to the end.
+fn passes(guest: &str) {
+    for (nodes, ranks) in [("1", "1"), ("1", "2"), ("2", "7")] {
+        let ran = run(&["-N", nodes, "-n", ranks, &rust_module(guest)]).success();
+        assert_eq!(ran.stdout, "ok\n".repeat(ranks.parse().unwrap()));
+    }
+}
+
+#[test]
+fn derived_types_travel_without_padding_and_are_reduced_by_custom_functions() {
+    passes("sdk_types");
+}
+
+#[test]
+fn grids_and_graphs_exchange_with_their_neighbours() {
+    passes("sdk_topologies");
+}
+
+#[test]
+fn the_blas_takes_operands_in_either_layout() {
+    assert_eq!(run(&[&rust_module("sdk_blas")]).success().stdout, "ok\n");
+}
+
 #[test]
 fn abort_ends_the_gang_with_its_code() {
     run(&["-n", "3", &rust_module("sdk_checks"), "abort"]).exits(7);

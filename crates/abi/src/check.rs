@@ -7,7 +7,8 @@ use wasmparser::{
     types::{EntityType, TypesRef},
 };
 
-use crate::imports::{Import, gangway_imports, mpi_imports, wasi_imports};
+use crate::blas;
+use crate::imports::{Import, blas_imports, gangway_imports, mpi_imports, wasi_imports};
 
 /// The largest module that Gangway accepts.
 pub const MAX_MODULE_BYTES: u64 = 256 << 20;
@@ -87,14 +88,22 @@ fn list(items: &[String], separator: &str) -> String {
     }
 }
 
-/// Checks that `bytes` is a program whose every import Gangway offers, and gives the bytes of memory
-/// that each rank starts with.
+/// What a module asks of the nodes that run it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// The bytes of memory that each rank starts with.
+    pub first_memory: u64,
+    /// Whether it calls the host's BLAS.
+    pub blas: bool,
+}
+
+/// Checks that `bytes` is a program whose every import Gangway offers.
 ///
 /// It leaves function bodies to the compiler, so it is quick even for a large module.
-pub fn check_module(bytes: &[u8]) -> Result<u64, ModuleError> {
+pub fn check_module(bytes: &[u8]) -> Result<Needs, ModuleError> {
     check_format(bytes)?;
     let mut validator = Validator::new_with_features(WasmFeatures::all());
-    let mut first_memory = 0;
+    let mut needs = Needs::default();
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
             Payload::CustomSection(section) if section.name() == "linking" => {
@@ -103,12 +112,16 @@ pub fn check_module(bytes: &[u8]) -> Result<u64, ModuleError> {
             Payload::End(offset) => {
                 let types = validator.end(offset)?;
                 check_imports(types.as_ref())?;
-                first_memory = check_exports(types.as_ref())?;
+                let mut imports = types.as_ref().core_imports().into_iter().flatten();
+                needs = Needs {
+                    first_memory: check_exports(types.as_ref())?,
+                    blas: imports.any(|(module, ..)| module == blas::MODULE),
+                };
             }
             other => drop(validator.payload(&other)?),
         }
     }
-    Ok(first_memory)
+    Ok(needs)
 }
 
 fn check_format(bytes: &[u8]) -> Result<(), ModuleError> {
@@ -129,7 +142,13 @@ fn check_format(bytes: &[u8]) -> Result<(), ModuleError> {
 }
 
 fn check_imports(types: TypesRef<'_>) -> Result<(), ModuleError> {
-    let offered: Vec<Import> = [mpi_imports(), wasi_imports(), gangway_imports()].concat();
+    let offered: Vec<Import> = [
+        mpi_imports(),
+        blas_imports(),
+        wasi_imports(),
+        gangway_imports(),
+    ]
+    .concat();
     let (mut unknown, mut mistyped) = (Vec::new(), Vec::new());
     for (module, name, entity) in types.core_imports().into_iter().flatten() {
         // The names come from the file, and end up on a terminal.

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
+use crate::blas;
 use crate::functions::mpi_functions;
-use ValueType::{F64, I32, I64};
+use ValueType::{F32, F64, I32, I64};
 
 /// The Wasm types that cross the boundary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ValueType {
     I32,
     I64,
+    F32,
     F64,
 }
 
@@ -18,6 +20,7 @@ impl fmt::Display for ValueType {
         f.write_str(match self {
             I32 => "i32",
             I64 => "i64",
+            F32 => "f32",
             F64 => "f64",
         })
     }
@@ -45,9 +48,21 @@ pub fn mpi_imports() -> Vec<Import> {
         .collect()
 }
 
+/// The BLAS routines, with CBLAS's signatures.
+pub fn blas_imports() -> Vec<Import> {
+    let import = |routine: &'static blas::Routine| Import {
+        module: blas::MODULE,
+        name: &routine.name,
+        params: routine.params.iter().map(|it| lower(&it.c_type)).collect(),
+        results: Vec::from_iter((routine.result != "void").then(|| lower(&routine.result))),
+    };
+    blas::routines().iter().map(import).collect()
+}
+
 /// How clang passes a C type on wasm32.
 fn lower(c_type: &str) -> ValueType {
     match c_type {
+        "float" => F32,
         "double" => F64,
         "MPI_Offset" | "MPI_Count" => I64,
         _ => I32,

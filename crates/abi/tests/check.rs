@@ -1,6 +1,6 @@
 //! What `check_module` accepts, and the cause that it gives for the rest.
 
-use gangway_abi::{MAX_MODULE_BYTES, ModuleError, check_module};
+use gangway_abi::{MAX_MODULE_BYTES, ModuleError, Needs, check_module};
 
 const EXPORTS: &str = r#"(memory (export "memory") 1) (func (export "_start"))"#;
 
@@ -13,14 +13,24 @@ fn importing(imports: &str) -> Vec<u8> {
 }
 
 #[test]
-fn accepts_imports_from_all_three_modules() {
+fn accepts_the_imports_that_every_node_offers() {
     let program = importing(
         r#"(import "mpi" "MPI_Send" (func (param i32 i32 i32 i32 i32 i32) (result i32)))
            (import "mpi" "MPI_Wtime" (func (result f64)))
            (import "gangway" "time_left" (func (result f64)))
            (import "wasi_snapshot_preview1" "proc_exit" (func (param i32)))"#,
     );
-    assert_eq!(check_module(&program), Ok(1 << 16));
+    let needs = Needs {
+        first_memory: 1 << 16,
+        blas: false,
+    };
+    assert_eq!(check_module(&program), Ok(needs));
+}
+
+#[test]
+fn notes_that_a_module_calls_the_blas() {
+    let program = importing(r#"(import "blas" "sscal" (func (param i32 f32 i32 i32)))"#);
+    assert!(check_module(&program).unwrap().blas);
 }
 
 #[test]
@@ -63,10 +73,10 @@ fn refuses_a_module_over_the_limit() {
 #[test]
 fn lists_unknown_imports_by_name() {
     let program =
-        importing(r#"(import "env" "sys\1btem" (func)) (import "mpi" "MPI_Comm_spawn" (func))"#);
+        importing(r#"(import "env" "sys\1btem" (func)) (import "mpi" "MPI_Isendrecv" (func))"#);
     let names = vec![
         r"env.sys\u{1b}tem".to_owned(),
-        "mpi.MPI_Comm_spawn".to_owned(),
+        "mpi.MPI_Isendrecv".to_owned(),
     ];
     assert_eq!(
         check_module(&program),

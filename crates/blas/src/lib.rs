@@ -3,11 +3,13 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `host` | [`Blas`]: OpenBLAS, MKL, BLIS or faer, on one thread |
+//! | [`routines`] | all of the real BLAS, with checked arguments, for guests |
 //! | `team` | [`Team`]: the threads of one rank |
 //! | [`device`] | the interface to whatever holds a matrix, and its back ends |
 
 pub mod device;
 mod host;
+pub mod routines;
 mod team;
 
 pub use host::{Blas, BlasError, ENVIRONMENT};

@@ -3,8 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
-use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
+use gangway_abi::{MAX_MODULE_BYTES, ModuleError, Needs};
 use gangway_wire::blob::BlobHash;
+use gangway_wire::native::Kernel;
 use gangway_wire::units::Size;
 
 use crate::ClientError;
@@ -13,7 +14,7 @@ use crate::ClientError;
 pub struct Module {
     pub(crate) bytes: Vec<u8>,
     hash: BlobHash,
-    first_memory: Size,
+    needs: Needs,
 }
 
 impl Module {
@@ -30,7 +31,7 @@ impl Module {
         file.take(MAX_MODULE_BYTES + 1)
             .read_to_end(&mut bytes)
             .map_err(unreadable)?;
-        let first_memory =
+        let needs =
             gangway_abi::check_module(&bytes).map_err(|cause| ClientError::NotRunnable {
                 path: path.into(),
                 cause: match cause {
@@ -43,13 +44,18 @@ impl Module {
         Ok(Self {
             hash: BlobHash::of(&bytes),
             bytes,
-            first_memory: Size(first_memory),
+            needs,
         })
     }
 
     /// The memory that each rank needs to start.
     pub fn first_memory(&self) -> Size {
-        self.first_memory
+        Size(self.needs.first_memory)
+    }
+
+    /// The native code that it calls.
+    pub fn kernel(&self) -> Option<Kernel> {
+        self.needs.blas.then_some(Kernel::Blas)
     }
 
     pub fn hash(&self) -> BlobHash {

@@ -1,6 +1,7 @@
 //! The parameters of the built-in HPL kernel. They are numbers and choices, and never name code.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -258,5 +259,16 @@ impl fmt::Display for BlasName {
             Self::Blis => "BLIS",
             Self::Faer => "faer",
         })
+    }
+}
+
+impl FromStr for BlasName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut names = [Self::OpenBlas, Self::Mkl, Self::Blis, Self::Faer].into_iter();
+        names
+            .find(|name| name.to_string().eq_ignore_ascii_case(text))
+            .ok_or("expected openblas, mkl, blis or faer")
     }
 }

@@ -11,12 +11,15 @@ use crate::gpu::{Api, DeviceId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kernel {
     Hpl,
+    /// The BLAS routines that a module may import.
+    Blas,
 }
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Hpl => "hpl",
+            Self::Blas => "blas",
         })
     }
 }
@@ -25,20 +28,30 @@ impl fmt::Display for Kernel {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kernels {
     hpl: bool,
+    #[serde(default)]
+    blas: bool,
 }
 
 impl Kernels {
-    pub const NONE: Self = Self { hpl: false };
-    pub const ALL: Self = Self { hpl: true };
+    pub const NONE: Self = Self {
+        hpl: false,
+        blas: false,
+    };
+    pub const ALL: Self = Self {
+        hpl: true,
+        blas: true,
+    };
 
     pub fn contains(self, kernel: Kernel) -> bool {
         match kernel {
             Kernel::Hpl => self.hpl,
+            Kernel::Blas => self.blas,
         }
     }
 
     pub fn iter(self) -> impl Iterator<Item = Kernel> {
-        self.hpl.then_some(Kernel::Hpl).into_iter()
+        let all = [Kernel::Hpl, Kernel::Blas].into_iter();
+        all.filter(move |&kernel| self.contains(kernel))
     }
 }
 
@@ -46,17 +59,26 @@ impl FromStr for Kernels {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "hpl" => Ok(Self { hpl: true }),
-            "none" => Ok(Self::NONE),
-            _ => Err("expected hpl or none"),
+        let mut kernels = Self::NONE;
+        for name in text.split(',').map(str::trim) {
+            match name {
+                "hpl" => kernels.hpl = true,
+                "blas" => kernels.blas = true,
+                _ if text == "none" => {}
+                _ => return Err("expected hpl, blas, both with a comma between, or none"),
+            }
         }
+        Ok(kernels)
     }
 }
 
 impl fmt::Display for Kernels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.hpl { "hpl" } else { "none" })
+        let names: Vec<_> = self.iter().map(|kernel| kernel.to_string()).collect();
+        match names.is_empty() {
+            true => f.write_str("none"),
+            false => f.write_str(&names.join(",")),
+        }
     }
 }
 

@@ -91,10 +91,11 @@ pub enum Program {
 }
 
 impl Program {
-    pub fn kernel(&self) -> Option<Kernel> {
+    /// Whether a job that runs it may name `kernel`. A module gets the BLAS only by naming it.
+    fn goes_with(&self, kernel: Option<Kernel>) -> bool {
         match self {
-            Self::Module(_) => None,
-            Self::Hpl(_) => Some(Kernel::Hpl),
+            Self::Module(_) => matches!(kernel, None | Some(Kernel::Blas)),
+            Self::Hpl(_) => kernel == Some(Kernel::Hpl),
         }
     }
 }
@@ -220,7 +221,7 @@ impl JobSpec {
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
             return Err(SpecError::LongArguments);
         }
-        if self.resources.kernel != self.step.program.kernel() {
+        if !self.step.program.goes_with(self.resources.kernel) {
             return Err(SpecError::WrongKernel);
         }
         match &self.step.program {

@@ -16,10 +16,23 @@ pub(super) enum Forbidden {
 }
 
 pub(super) fn admit(offer: &NodeOffer, share: &Share, spec: &HplSpec) -> Result<(), Forbidden> {
-    if !offer.kernels.contains(Kernel::Hpl) {
-        return Err(Forbidden::Kernel(Kernel::Hpl));
+    allow(offer, share, Kernel::Hpl)?;
+    Ok(spec.validate(share.placement.len() as u32)?)
+}
+
+/// The threads that each of a module's ranks has for the BLAS, if the job asks for that.
+pub(super) fn blas_threads(offer: &NodeOffer, share: &Share) -> Result<Option<u32>, Forbidden> {
+    if share.kernel != Some(Kernel::Blas) {
+        return Ok(None);
     }
-    spec.validate(share.placement.len() as u32)?;
+    allow(offer, share, Kernel::Blas)?;
+    Ok(Some(share.cpus_per_rank))
+}
+
+fn allow(offer: &NodeOffer, share: &Share, kernel: Kernel) -> Result<(), Forbidden> {
+    if !offer.kernels.contains(kernel) {
+        return Err(Forbidden::Kernel(kernel));
+    }
     let homes = share.placement.iter();
     let ranks = homes.filter(|&&node| node == share.node).count();
     let (asked, cpus) = (ranks as u64 * u64::from(share.cpus_per_rank), offer.cpus);
@@ -40,7 +53,7 @@ mod tests {
 
     use super::*;
 
-    /// Orders two of three ranks on a node with four CPUs.
+    /// Orders two of three ranks on a node with four CPUs, for HPL and then for the BLAS.
     fn order(kernels: Kernels, size: u32, cpus_per_rank: u32) -> Result<(), Forbidden> {
         let offer = NodeOffer {
             name: "node1".into(),
@@ -80,9 +93,11 @@ mod tests {
             cpus_per_rank,
             memory_per_rank: Size(1 << 20),
             gpus: Gpus::None,
+            kernel: Some(Kernel::Blas),
             has_input: false,
         };
-        admit(&offer, &share, &spec)
+        let threads = blas_threads(&offer, &share);
+        admit(&offer, &share, &spec).and(threads.map(drop))
     }
 
     #[test]
@@ -91,6 +106,10 @@ mod tests {
         assert_eq!(
             order(Kernels::NONE, 100, 2),
             Err(Forbidden::Kernel(Kernel::Hpl))
+        );
+        assert_eq!(
+            order("hpl".parse().unwrap(), 100, 2),
+            Err(Forbidden::Kernel(Kernel::Blas))
         );
         assert_eq!(
             order(Kernels::ALL, u32::MAX, 2),

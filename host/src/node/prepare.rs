@@ -132,6 +132,7 @@ pub(super) fn launch(
             env: share.step.env.clone(),
             dirs: grants(&share.files.place),
             working_dir: share.files.submit_dir.clone(),
+            blas_threads: native::blas_threads(&config.offer, share)?,
         }),
     };
     let spans_nodes = ranks < share.placement.len();

@@ -10,9 +10,9 @@ use super::unopened::Unopened;
 use super::uplink::Uplink;
 use super::{GuestPlan, Plan};
 use crate::confine::confine;
-use crate::mpi;
 use crate::sandbox::{Deadline, Failure, Program, Provisions};
 use crate::wasi::{Grants, Surroundings};
+use crate::{blas, mpi};
 
 pub(super) struct Guest {
     program: Program,
@@ -22,11 +22,12 @@ pub(super) struct Guest {
     unopened: Option<Arc<Unopened>>,
     node_name: String,
     max_memory: u64,
+    blas_threads: u32,
     uplink: &'static Uplink,
 }
 
 impl Guest {
-    /// Opens the module and the directories, and confines the process to those.
+    /// Opens the module, the directories and any BLAS, and confines the process to the directories.
     pub(super) fn load(
         plan: &Plan,
         guest: &GuestPlan,
@@ -36,8 +37,9 @@ impl Guest {
     ) -> wasmtime::Result<Self> {
         let grants = Arc::new(Grants::open(&guest.dirs, &guest.working_dir, working_dir)?);
         let module = guest.module.load()?;
+        let library = guest.blas_threads.map(|_| blas::load()).transpose()?;
         confine(grants.allowances())?;
-        let program = Program::link(&module)?;
+        let program = Program::link(&module, library.as_ref())?;
         Ok(Self {
             args: guest.args.clone(),
             environment: guest.environment(program.uses_files() && grants.has_working_dir()),
@@ -46,6 +48,7 @@ impl Guest {
             unopened: unopened.map(|file| Arc::new(Unopened::new(file.into()))),
             node_name: plan.node_name.clone(),
             max_memory: plan.memory_per_rank,
+            blas_threads: guest.blas_threads.unwrap_or(1),
             uplink,
         })
     }
@@ -69,6 +72,7 @@ impl Body for Guest {
                     }
                 }),
             },
+            blas: blas::State::new(self.blas_threads),
             max_memory: self.max_memory,
             deadline,
         })

@@ -102,6 +102,9 @@ impl Runner {
             Work::Guest(_) => Role::Runner.command(),
             Work::Hpl(_) => Role::Runner.native_command(),
         };
+        if matches!(&plan.work, Work::Guest(guest) if guest.blas_threads.is_some()) {
+            command.envs(crate::blas::environment());
+        }
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(OwnedFd::from(far_end))

@@ -54,6 +54,8 @@ pub struct GuestPlan {
     pub dirs: Vec<Grant>,
     /// A guest path. The grant with this path, if any, is the working directory.
     pub working_dir: String,
+    /// If ranks may call the host's BLAS: the threads that each has for that.
+    pub blas_threads: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -53,6 +53,9 @@ fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>) -> (u8, String)
     if let Some(fatal) = error.downcast_ref::<mpi::Fatal>() {
         return (fatal.exit_code, fatal.summary.clone());
     }
+    if let Some(refusal) = error.downcast_ref::<gangway_blas::routines::Refusal>() {
+        return (EXIT_TRAP, format!("failed in {refusal}"));
+    }
     let is_in = |name| trace.is_some_and(|trace| backtrace::ends_in(trace, name));
     let summary = match error.downcast_ref::<Trap>() {
         Some(Trap::UnreachableCodeReached) if is_in("rust_panic") => "panicked".to_owned(),

@@ -15,6 +15,7 @@ mod memory;
 
 use std::time::Instant;
 
+use gangway_blas::Blas;
 use wasmtime::{Caller, InstancePre, Linker, Module, Store};
 
 pub(crate) use self::deadline::Deadline;
@@ -22,14 +23,15 @@ pub(crate) use self::engine::{THREAD_STACK, engine};
 pub(crate) use self::failure::Failure;
 use self::limits::Limits;
 pub(crate) use self::memory::{BadAddress, GuestMemory};
-use crate::mpi;
 use crate::wasi::{self, Wasi};
+use crate::{blas, mpi};
 
 /// Everything that host calls know about the rank that makes them.
 pub(crate) struct Guest {
     pub(crate) mpi: mpi::State,
     pub(crate) memory: GuestMemory,
     pub(crate) wasi: Wasi,
+    pub(crate) blas: blas::State,
     limits: Limits,
     deadline: Deadline,
 }
@@ -38,6 +40,7 @@ pub(crate) struct Guest {
 pub(crate) struct Provisions {
     pub(crate) mpi: mpi::State,
     pub(crate) surroundings: wasi::Surroundings,
+    pub(crate) blas: blas::State,
     pub(crate) max_memory: u64,
     pub(crate) deadline: Deadline,
 }
@@ -46,10 +49,14 @@ pub(crate) struct Provisions {
 pub(crate) struct Program(InstancePre<Guest>);
 
 impl Program {
-    pub(crate) fn link(module: &Module) -> wasmtime::Result<Self> {
+    /// Without a `library`, a module that imports the BLAS does not link.
+    pub(crate) fn link(module: &Module, library: Option<&Blas>) -> wasmtime::Result<Self> {
         let mut linker = Linker::new(module.engine());
         wasi::add_to_linker(&mut linker)?;
         mpi::add_to_linker(&mut linker)?;
+        if let Some(library) = library {
+            blas::add_to_linker(&mut linker, library)?;
+        }
         linker.func_wrap("gangway", "time_left", |caller: Caller<'_, Guest>| {
             caller
                 .data()
@@ -80,6 +87,7 @@ impl Program {
             mpi: provisions.mpi,
             memory,
             wasi: Wasi::new(memory, provisions.surroundings),
+            blas: provisions.blas,
             limits: Limits::new(provisions.max_memory),
             deadline: provisions.deadline,
         };

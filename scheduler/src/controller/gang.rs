@@ -95,6 +95,7 @@ impl Gang {
                 cpus_per_rank: spec.resources.cpus_per_rank,
                 memory_per_rank: spec.resources.memory_per_rank(*ranks),
                 gpus: spec.resources.gpus,
+                kernel: spec.resources.kernel,
                 has_input: node == 0 && spec.mode == Mode::Foreground,
                 log_limit: Size(log_limit / seats.len() as u64),
             };

@@ -25,6 +25,7 @@ const WIDE_INTEGERS: &str = "it was built with 64-bit integers";
 pub(super) struct Library {
     gemm: Gemm,
     trsm: Trsm,
+    symbols: Symbols,
     pub description: String,
     pub advice: Option<String>,
 }
@@ -69,11 +70,17 @@ impl Library {
             Ok(Some(Self {
                 gemm,
                 trsm,
+                symbols,
                 description,
                 advice,
             }))
         };
         bind().map_err(|cause| BlasError::Unfit { name, cause })
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<unsafe extern "C" fn()> {
+        // SAFETY: the type stands for any function; whoever calls it must give it its own.
+        unsafe { self.symbols.get(name) }.ok()
     }
 
     pub fn subtract_product(&self, c: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {

@@ -90,6 +90,11 @@ impl Blas {
         &self.advice
     }
 
+    /// The library's function of that name, whatever its type.
+    pub(crate) fn symbol(&self, name: &str) -> Option<unsafe extern "C" fn()> {
+        self.library.as_ref()?.symbol(name)
+    }
+
     /// `c -= a · b`.
     pub fn subtract_product(&self, c: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
         assert!(c.shape() == (a.nrows(), b.ncols()) && a.ncols() == b.nrows());

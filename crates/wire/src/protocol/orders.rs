@@ -8,7 +8,7 @@ use super::{InputChunk, Output};
 use crate::blob::BlobHash;
 use crate::gang::{Outcome, PeerCard};
 use crate::job::{Attempt, JobId, StepId, Usage};
-use crate::native::Gpus;
+use crate::native::{Gpus, Kernel};
 use crate::spec::{Files, StepSpec};
 use crate::units::Size;
 
@@ -70,6 +70,8 @@ pub struct Share {
     pub cpus_per_rank: u32,
     pub memory_per_rank: Size,
     pub gpus: Gpus,
+    /// The native code that the job asks for.
+    pub kernel: Option<Kernel>,
     /// Whether [`Order::Input`]s will come. Otherwise the input is empty.
     pub has_input: bool,
     /// The output that is kept. Beyond it, the node drops the rest and says so.

@@ -1,0 +1,1 @@
+//! The BLAS as C and Fortran programs see it.
