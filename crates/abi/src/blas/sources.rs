@@ -2,6 +2,20 @@
 
 use super::{MODULE, Parameter, Routine, flags, routines};
 
+// Code that is built on the BLAS, such as LAPACK, expects these two of it.
+const LSAME: &str = "\
+int lsame_(const char *one, const char *other) {
+    return capital(one) == capital(other);
+}
+";
+const XERBLA: &str = r#"#include <stdio.h>
+#include <stdlib.h>
+void xerbla_(const char *routine, const int *position, int length) {
+    fprintf(stderr, "argument %d of %.*s has an illegal value\n", *position, length, routine);
+    exit(1);
+}
+"#;
+
 /// The text of `cblas.h`, for C89 and later and for C++.
 pub fn cblas_header() -> String {
     let declare = |routine| format!("{};\n", prototype(routine, "cblas_"));
@@ -11,14 +25,24 @@ pub fn cblas_header() -> String {
         .replace("@FUNCTIONS@\n", &functions)
 }
 
-/// The C source of every `cblas_` and Fortran name. It includes `cblas.h`.
+/// The names and texts of the files that make the library of `cblas_` and Fortran names. They go in
+/// one folder, and include `cblas.h`.
 ///
-/// Each is weak and calls the host directly, so a program may define any of them for itself. The
-/// Fortran names take no hidden lengths, and give nothing or a value of their own precision.
-pub fn blas_library() -> String {
-    let define = |routine| [import(routine), c_name(routine), fortran_name(routine)].concat();
-    let functions: String = routines().iter().map(define).collect();
-    include_str!("library.c.in").replace("@FUNCTIONS@\n", &functions)
+/// A program may define any of the names for itself. Each Fortran one has a file of its own, since the
+/// linker cannot choose between two definitions whose types differ. They take no hidden lengths, and
+/// give nothing or a value of their own precision.
+pub fn blas_library() -> Vec<(String, String)> {
+    let imports: String = routines().iter().map(import).collect();
+    let host = include_str!("host.h.in").replace("@IMPORTS@\n", &imports);
+    let others = [
+        ("cblas", routines().iter().map(c_name).collect()),
+        ("lsame", LSAME.to_owned()),
+        ("xerbla", XERBLA.to_owned()),
+    ];
+    let fortran = routines().iter().map(|it| (&*it.name, fortran_name(it)));
+    let sources = (fortran.chain(others))
+        .map(|(name, text)| (format!("{name}.c"), format!("#include \"host.h\"\n{text}")));
+    sources.chain([("host.h".to_owned(), host)]).collect()
 }
 
 fn enumerations() -> String {
@@ -87,7 +111,7 @@ fn call(routine: &Routine, argument: impl Fn(&Parameter) -> String) -> String {
 
 fn definition(result: &str, name: &str, params: &str, value: &str) -> String {
     let verb = if result == "void" { "" } else { "return " };
-    format!("WEAK {result} {name}({params}) {{\n    {verb}{value};\n}}\n")
+    format!("__attribute__((weak)) {result} {name}({params}) {{\n    {verb}{value};\n}}\n")
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {

@@ -37,7 +37,7 @@ int main(void) {
 
     REAL a = 3, b = -4, c, s;
     BLAS(rotg)(&a, &b, &c, &s);
-    NEAR(a, -5), NEAR(c, -0.6), NEAR(s, 0.8), NEAR(b, 1 / -0.6);
+    NEAR(a, -5.0), NEAR(c, -0.6), NEAR(s, 0.8), NEAR(b, 1 / -0.6);
     check_modified(2, 3, 5, 1, 0);
     check_modified(2, 3, 1, 5, 1);
     check_modified(2e10, 3e-10, 1, 5, -1);
