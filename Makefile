@@ -38,7 +38,7 @@ lint:
 	@scripts/require.sh build lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*.sh crates/toolchain/src/*.sh
+	shellcheck .ci/run scripts/*.sh crates/toolchain/src/*.sh crates/toolchain/src/*/*.sh
 
 # make bench [SECTIONS='ping-pong collectives network launch crowded hpl'] [ROUNDS=5] [XHPL=PATH]
 bench: toolchain

@@ -16,6 +16,7 @@ for purpose in "$@"; do
   case $purpose in
     build)
       { has cc && has make && has ar && [ -e /usr/include/stdio.h ]; } || packages+=(build-essential)
+      has xz || packages+=(xz-utils)
       python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
       ;;
     test)
@@ -24,6 +25,9 @@ for purpose in "$@"; do
       has_library libclblast.so.1 || packages+=(libclblast1)
       { has_admin_tool ip && has_admin_tool tc; } || packages+=(iproute2)
       has_admin_tool nft || packages+=(nftables)
+      has cmake || packages+=(cmake)
+      { has autoconf && has aclocal; } || packages+=(autoconf automake)
+      has modulecmd || packages+=(environment-modules)
       ;;
     lint)
       has shellcheck || packages+=(shellcheck)

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `commands` | one file for each command |
 //! | `job_flags`, `resource_flags`, `wish_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `mpirun` | turns `mpirun`'s command line into `run`'s |
 //! | `job_name` | a job or an array's task, as a user names it |
 //! | `hpl_job` | sizes a run of HPL, and delivers its report |
 //! | `foreground` | follows a job to its end |
@@ -34,6 +35,7 @@ mod link_problems;
 mod local_cluster;
 mod machine;
 mod membership;
+mod mpirun;
 mod node_flags;
 mod node_plan;
 mod node_views;
@@ -48,7 +50,7 @@ mod wish_flags;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use gangway_client::ClientError;
 use gangway_wire::job::exit;
 
@@ -64,24 +66,31 @@ struct Cli {
 
 fn main() -> ExitCode {
     gangway_host::run_child_if_asked();
-    parse().command.run().unwrap_or_else(|error| {
-        terminal::say(format_args!("{error:#}"));
-        ExitCode::from(match error.downcast_ref() {
-            Some(ClientError::Lost(_)) => exit::ENDED_BY_GANGWAY,
-            _ => exit::REFUSED,
+    parse()
+        .and_then(|cli| cli.command.run())
+        .unwrap_or_else(|error| {
+            terminal::say(format_args!("{error:#}"));
+            ExitCode::from(match error.downcast_ref() {
+                Some(ClientError::Lost(_)) => exit::ENDED_BY_GANGWAY,
+                _ => exit::REFUSED,
+            })
         })
-    })
 }
 
-fn parse() -> Cli {
+fn parse() -> anyhow::Result<Cli> {
     let mut words: Vec<_> = std::env::args_os().collect();
     // Some makefiles need the compiler to be one word.
     if (words.first()).is_some_and(|name| Path::new(name).ends_with("mpicc")) {
         words.insert(1, "cc".into());
     }
-    // All that follows `cc` is the compiler's, even `--help` and `--`.
-    if words.get(1).is_some_and(|word| word == "cc") {
-        words.insert(2, "--".into());
+    match words.get(1).and_then(|word| word.to_str()) {
+        // All that follows is the compiler's, even `--help` and `--`.
+        Some("cc" | "c++" | "f77") => words.insert(2, "--".into()),
+        Some("mpirun") => {
+            let translated = mpirun::translate(words.split_off(2), &Cli::command())?;
+            words.splice(1.., translated);
+        }
+        _ => {}
     }
-    Cli::parse_from(words)
+    Ok(Cli::parse_from(words))
 }

@@ -1,10 +1,11 @@
 //! The commands, one to a file.
 
+mod aliases;
 mod backup;
 mod book;
 mod cancel;
-mod cc;
 mod check_gpu;
+mod compile;
 mod controller;
 mod extend;
 mod fetch;
@@ -31,13 +32,20 @@ mod wait;
 
 use std::process::ExitCode;
 
+use gangway_toolchain::Language;
+
 /// Enough that a large transfer does not hold up keep-alives and deadlines.
 const DAEMON_WORKERS: usize = 4;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Compile and link like mpicc; the output is a WebAssembly module
-    Cc(cc::Args),
+    Cc(compile::Args),
+    /// Compile and link C++, like mpicxx
+    #[command(name = "c++")]
+    Cxx(compile::Args),
+    /// Compile and link Fortran 77, like mpif77
+    F77(compile::Args),
     /// Run a program in the foreground, streaming its output
     Run(run::Args),
     /// Run the HPL benchmark, natively, on processors or GPUs
@@ -94,12 +102,17 @@ pub enum Command {
     Backup(backup::Args),
     /// Manage the compilers that build guests
     Toolchain(toolchain::Args),
+    /// Write mpicc, mpirun and their relatives, for builds and scripts that expect them
+    Aliases(aliases::Args),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Cc(args) => cc::run(args),
+            Self::Cc(args) => compile::run("cc", Language::C, args),
+            Self::Cxx(args) => compile::run("c++", Language::Cxx, args),
+            Self::F77(args) => compile::run("f77", Language::Fortran, args),
+            Self::Aliases(args) => aliases::run(args),
             Self::Toolchain(args) => toolchain::run(args),
             Self::Run(args) => block_on(run::run(args)),
             Self::Hpl(args) => block_on(hpl::run(args)),

@@ -12,9 +12,9 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Fetch the C compiler and Rust's WebAssembly target, without root
+    /// Fetch the C, C++ and Fortran compilers and Rust's WebAssembly target, without root
     ///
-    /// The compiler goes into the folder that GANGWAY_TOOLCHAIN names, by default
+    /// The compilers go into the folder that GANGWAY_TOOLCHAIN names, by default
     /// ~/.local/share/gangway. What is there already is left alone.
     Install,
 }

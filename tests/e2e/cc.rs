@@ -5,16 +5,6 @@ use std::process::Command;
 
 use crate::harness::{Finished, Process, Workspace, c_module, run};
 
-fn workspace_with(files: &[(&str, &str)]) -> Workspace {
-    let workspace = Workspace::new();
-    for (name, text) in files {
-        let path = workspace.dir().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    workspace
-}
-
 fn cc(workspace: &Workspace, line: &str) -> Finished {
     let arguments: Vec<&str> = ["cc"].into_iter().chain(line.split(' ')).collect();
     workspace.gangway(&arguments)
@@ -26,7 +16,7 @@ fn holds(workspace: &Workspace, file: &str, text: &str) -> bool {
 
 #[test]
 fn compiles_and_links_separately_with_a_static_library() {
-    let workspace = workspace_with(&[
+    let workspace = Workspace::with(&[
         ("include/scale.h", "double scale(double);"),
         (
             "lib/scale.c",
@@ -72,7 +62,7 @@ fn compiles_and_links_separately_with_a_static_library() {
 #[test]
 fn preprocesses_and_lists_dependencies() {
     let source = "#include <mpi.h>\n#include \"own.h\"\nversion MPI_VERSION.MPI_SUBVERSION NDEBUG";
-    let workspace = workspace_with(&[("p.c", source), ("own.h", "")]);
+    let workspace = Workspace::with(&[("p.c", source), ("own.h", "")]);
     let preprocessed = cc(&workspace, "-O2 -E -P p.c")
         .success()
         .stdout
@@ -88,7 +78,7 @@ fn preprocesses_and_lists_dependencies() {
 #[test]
 fn vectorises_loops_and_drops_host_flags_with_a_note() {
     let source = "void triple(double *x, int n) { for (int i = 0; i < n; i++) x[i] *= 3; }";
-    let workspace = workspace_with(&[("p.c", source)]);
+    let workspace = Workspace::with(&[("p.c", source)]);
     cc(&workspace, "-O2 -march=native -S p.c")
         .success()
         .says("ignoring -march=native");
@@ -97,19 +87,20 @@ fn vectorises_loops_and_drops_host_flags_with_a_note() {
 
 #[test]
 fn names_a_missing_mpi_function_at_link_time() {
-    let source = "#include <mpi.h>\nint main(void) { MPI_Comm c; return MPI_Comm_join(0, &c); }";
-    let workspace = workspace_with(&[("p.c", source)]);
+    let source =
+        "int MPI_Session_finalize(void *);\nint main(void) { return MPI_Session_finalize(0); }";
+    let workspace = Workspace::with(&[("p.c", source)]);
     cc(&workspace, "-Werror -c p.c").success();
     cc(&workspace, "p.o")
         .exits(1)
-        .says("calls MPI_Comm_join, which Gangway does not offer");
+        .says("calls MPI_Session_finalize, which Gangway does not offer");
     assert!(!workspace.dir().join("a.out").exists());
 }
 
 #[test]
 fn the_header_suits_every_dialect() {
     let workspace =
-        workspace_with(&[("p.c", "#include <mpi.h>\nMPI_Comm comm = MPI_COMM_WORLD;\n")]);
+        Workspace::with(&[("p.c", "#include <mpi.h>\nMPI_Comm comm = MPI_COMM_WORLD;\n")]);
     for dialect in [
         "-std=c89",
         "-std=c23",
@@ -137,7 +128,7 @@ fn every_offered_function_has_the_type_that_the_host_expects() {
 
 #[test]
 fn accepts_old_c_and_every_kind_of_main() {
-    let workspace = workspace_with(&[
+    let workspace = Workspace::with(&[
         ("old.c", "main() { return three(); } three() { return 3; }"),
         (
             "envp.c",
@@ -157,7 +148,7 @@ fn accepts_old_c_and_every_kind_of_main() {
 #[test]
 fn declares_the_libc_functions_that_old_c_leaves_undeclared() {
     let source = "int main(void) { srand(time(0)); clock(); perror(0); return time(0) < 1e9; }";
-    let workspace = workspace_with(&[("p.c", source)]);
+    let workspace = Workspace::with(&[("p.c", source)]);
     cc(&workspace, "-c p.c").success().says("declaring time");
     assert_eq!(cc(&workspace, "p.o").success().stderr, "");
     workspace.gangway(&["run", "a.out"]).success();
@@ -167,7 +158,7 @@ fn declares_the_libc_functions_that_old_c_leaves_undeclared() {
 fn keeps_names_always_and_dwarf_on_request() {
     let source = "__attribute__((noinline)) int named(int n) { return n * n; }
                   int main(int n, char **v) { return named(n); }";
-    let workspace = workspace_with(&[("p.c", source)]);
+    let workspace = Workspace::with(&[("p.c", source)]);
     cc(&workspace, "-O2 p.c").success();
     assert!(holds(&workspace, "a.out", "named") && !holds(&workspace, "a.out", ".debug_line"));
     cc(&workspace, "-O2 -g p.c").success();

@@ -9,6 +9,7 @@ mod faults;
 mod files;
 mod harness;
 mod hpl;
+mod languages;
 mod mpi;
 mod netcheck;
 mod operating;

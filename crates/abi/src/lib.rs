@@ -7,11 +7,13 @@
 //! - `functions`: the table of MPI functions, read from `functions.txt`.
 //! - `imports`: all that a module may import, as Wasm types.
 //! - `header`: `mpi.h`, generated from the tables.
+//! - `fortran`: `mpif.h` and the Fortran bindings, generated from the tables.
 //! - `check`: refuses a file that could not run, with the cause (feature `check`).
 
 #[cfg(feature = "check")]
 mod check;
 pub mod constants;
+mod fortran;
 mod functions;
 mod header;
 mod imports;
@@ -20,6 +22,7 @@ mod lookup;
 #[cfg(feature = "check")]
 pub use check::{MAX_MODULE_BYTES, ModuleError, check_module};
 pub use constants::ConstantGroup;
+pub use fortran::{fortran_bindings, fortran_header};
 pub use functions::{Function, Support, mpi_functions};
 pub use header::header;
 pub use imports::{Import, ValueType, gangway_imports, mpi_imports, wasi_imports};

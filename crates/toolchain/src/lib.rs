@@ -1,30 +1,40 @@
 //! Compiles programs for Gangway, and installs what that takes, without root.
 //!
-//! The pinned zig release supplies clang, the linker and libc's source. `gangway cc` drives that
-//! clang directly rather than through `zig cc`, whose defaults (NDEBUG, UBSan, its own cache) and
-//! handling of `-E`, `-M` and `-S` would surprise a makefile written for `mpicc`.
+//! The pinned zig release supplies clang, the linker and the source of the C and C++ libraries.
+//! `gangway cc` drives that clang directly rather than through `zig cc`, whose defaults (NDEBUG,
+//! UBSan, its own cache) and handling of `-E`, `-M` and `-S` would surprise a makefile written for
+//! `mpicc`. Fortran 77 becomes C by way of f2c.
 //!
 //! - `toolchain`: the folder that holds everything, and how a part of it is built once.
-//! - `install`: `gangway toolchain install`, over the four parts:
-//!   `zig`, `libc`, `runtime` (`mpi.h` and the C runtime) and `rust_target`.
-//! - `cc`: `gangway cc`; `arguments` reads a command line meant for `mpicc`;
-//!   `implicit` declares what old C leaves undeclared.
+//! - `install`: `gangway toolchain install`, over the parts: `zig`, `libc`, `libcxx`, `runtime`
+//!   (the headers and the C runtime), `fortran::f2c` and `rust_target`. `library` builds an archive.
+//! - `compile`: `gangway cc`, `c++` and `f77`; `arguments` reads a command line meant for `mpicc`;
+//!   `implicit` declares what old C leaves undeclared; `fortran` translates; `linked` finishes a
+//!   linked module; `explain` adds to the tools' messages.
+//! - `aliases`: `mpicc` and its relatives, as scripts.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
 
+mod aliases;
 mod arguments;
-mod cc;
+mod compile;
 mod error;
+mod explain;
+mod fortran;
 mod implicit;
 mod install;
 mod libc;
+mod libcxx;
+mod library;
+mod linked;
 mod process;
 mod runtime;
 mod rust_target;
 mod toolchain;
 mod zig;
 
-pub use cc::cc;
+pub use aliases::write_mpi_aliases;
+pub use compile::{Language, compile};
 pub use error::Error;
 pub use install::install;
 pub use toolchain::Toolchain;

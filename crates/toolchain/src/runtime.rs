@@ -1,4 +1,4 @@
-//! `mpi.h` and the C runtime: carried in the binary, and written out and compiled on first use.
+//! The headers and the C runtime: carried in the binary, and written out and compiled on first use.
 
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
@@ -8,25 +8,51 @@ use std::path::{Path, PathBuf};
 use crate::implicit::PROTOTYPES;
 use crate::process::{REINSTALL, run_quietly};
 use crate::toolchain::write_file;
-use crate::{Error, Toolchain, zig};
+use crate::{Error, Toolchain, library, zig};
 
-/// The first is in every program. The rest are linked as needed, like the members of a library.
-const SOURCES: [(&str, &str); 5] = [
-    ("start.c", include_str!("../../../guest-sdk/c/start.c")),
-    (
-        "arguments.c",
-        include_str!("../../../guest-sdk/c/arguments.c"),
-    ),
-    (
-        "environment.c",
-        include_str!("../../../guest-sdk/c/environment.c"),
-    ),
-    (
-        "hostname.c",
-        include_str!("../../../guest-sdk/c/hostname.c"),
-    ),
-    ("random.c", include_str!("../../../guest-sdk/c/random.c")),
+macro_rules! carried {
+    ($($name:literal,)*) => {
+        &[$(($name, include_str!(concat!("../../../guest-sdk/c/", $name)))),*]
+    };
+}
+
+const CARRIED: &[(&str, &str)] = carried![
+    "arguments.c",
+    "callback.h",
+    "environment.c",
+    "hostname.c",
+    "malloc.c",
+    "openmp.c",
+    "random.c",
+    "signals.c",
+    "start.c",
+    "tags.s",
+    "temporary.c",
+    "unavailable.c",
+    "usage.c",
+    "fortran/extensions.c",
+    "fortran/program.c",
+    "include/__struct_rusage.h",
+    "include/omp.h",
+    "include/omp_lib.h",
+    "include/sched.h",
+    "include/setjmp.h",
+    "include/signal.h",
+    "include/stdio.h",
+    "include/stdlib.h",
+    "include/time.h",
+    "include/unistd.h",
+    "include/sys/resource.h",
+    "include/sys/socket.h",
+    "include/sys/stat.h",
+    "include/sys/time.h",
 ];
+
+/// These are in every program. The other sources make a library, and are linked as needed.
+const ALWAYS: [&str; 3] = ["start.c", "malloc.c", "imports.c"];
+
+/// What clang's lowering of setjmp calls, among zig's sources.
+const SETJMP: &str = "libc/wasi/libc-top-half/musl/src/setjmp/wasm32/rt.c";
 
 /// A built runtime.
 pub(crate) struct Runtime {
@@ -36,55 +62,52 @@ pub(crate) struct Runtime {
 impl Runtime {
     /// Builds the runtime of this version of Gangway, unless that is done.
     pub(crate) fn prepare(toolchain: &Toolchain) -> Result<Self, Error> {
-        let header = gangway_abi::header();
-        // Clang needs the linker as a program of its own; zig has it as a subcommand.
-        let linker = format!(
-            "#!/bin/sh\nexec \"${{0%/*}}/../zig-{}/ziglang/zig\" wasm-ld \"$@\"\n",
-            zig::VERSION
-        );
-        let sources = SOURCES.map(|(_, text)| text);
-        let prototypes: Vec<&str> = PROTOTYPES.iter().map(|&(_, text)| text).collect();
-        let inputs = [
-            &[header.as_str(), &linker],
-            &sources[..],
-            &prototypes,
-            zig::TARGET_FLAGS,
-        ]
-        .concat();
-        let folder = toolchain.part("runtime", &inputs);
+        let generated = generated();
+        let generated = generated.iter().map(|(name, text)| (&**name, &**text));
+        let files: Vec<_> = CARRIED.iter().copied().chain(generated).collect();
+        let inputs: Vec<_> = files
+            .iter()
+            .flat_map(|&(name, text)| [name, text])
+            .collect();
+        let folder = toolchain.part("runtime", &[&inputs, zig::TARGET_FLAGS].concat());
         toolchain.build_once(&folder, |folder| {
-            Self {
-                folder: folder.to_owned(),
-            }
-            .build(toolchain, &header, &linker)
+            let folder = folder.to_owned();
+            Self { folder }.build(toolchain, &files)
         })?;
         Ok(Self { folder })
     }
 
-    fn build(&self, toolchain: &Toolchain, header: &str, linker: &str) -> Result<(), Error> {
-        write_file(&self.headers().join("mpi.h"), header)?;
-        write_file(&self.linker(), linker)?;
+    fn build(&self, toolchain: &Toolchain, files: &[(&str, &str)]) -> Result<(), Error> {
+        let mut members = vec![zig::lib(toolchain).join(SETJMP)];
+        for (name, text) in files {
+            write_file(&self.folder.join(name), text)?;
+            if (name.ends_with(".c") || name.ends_with(".s")) && !ALWAYS.contains(name) {
+                members.push(self.folder.join(name));
+            }
+        }
         fs::set_permissions(self.linker(), Permissions::from_mode(0o755))
             .map_err(Error::writing(&self.linker()))?;
-        for (name, text) in SOURCES {
-            write_file(&self.folder.join(name), text)?;
-        }
-        for (function, prototype) in PROTOTYPES {
-            write_file(&self.prototype(function), &format!("{prototype}\n"))?;
-        }
-        run_quietly(
-            zig::clang(toolchain)
-                .args(["-O2", "-c", "-I"])
-                .arg(self.headers())
-                .args(SOURCES.map(|(name, _)| name))
-                .current_dir(&self.folder),
-            "compiling the C runtime",
-            REINSTALL,
-        )
+        let clang = || {
+            let mut clang = zig::clang(toolchain);
+            clang.args(self.flags()).current_dir(&self.folder);
+            clang
+        };
+        let task = "compiling the C runtime";
+        // Clang must not reason about malloc while it compiles malloc.
+        let flags = ["-O2", "-fno-builtin", "-fno-strict-aliasing", "-c"];
+        run_quietly(clang().args(flags).args(ALWAYS), task, REINSTALL)?;
+        library::build(toolchain, &self.library(), &members, |_| clang(), task)
     }
 
-    pub(crate) fn headers(&self) -> PathBuf {
-        self.folder.join("include")
+    /// The folders of `mpi.h` and `mpif.h`, and of the other headers.
+    pub(crate) fn header_folders(&self) -> [PathBuf; 2] {
+        ["mpi", "include"].map(|name| self.folder.join(name))
+    }
+
+    /// They go first, so that our `mpi.h` wins over one in a folder that a makefile names.
+    pub(crate) fn flags(&self) -> [OsString; 4] {
+        let [mpi, others] = self.header_folders();
+        ["-I".into(), mpi.into(), "-isystem".into(), others.into()]
     }
 
     /// A header that declares only `function`.
@@ -96,18 +119,44 @@ impl Runtime {
         self.folder.join("wasm-ld")
     }
 
-    pub(crate) fn linker_arguments(&self) -> Vec<OsString> {
-        let object = |name| {
-            self.folder
-                .join(Path::new(name).with_extension("o"))
-                .into_os_string()
-        };
-        let [always, as_needed @ ..] = SOURCES.map(|(name, _)| object(name));
-        [
-            &[always, "--start-lib".into()],
-            &as_needed[..],
-            &["--end-lib".into()],
-        ]
-        .concat()
+    fn library(&self) -> PathBuf {
+        self.folder.join("libgangway.a")
     }
+
+    pub(crate) fn linker_arguments(&self) -> Vec<OsString> {
+        let objects = ALWAYS.map(|name| self.folder.join(Path::new(name).with_extension("o")));
+        let files = objects.into_iter().chain([self.library()]);
+        files.map(OsString::from).collect()
+    }
+}
+
+/// The names and texts of the files that come from tables.
+fn generated() -> Vec<(String, String)> {
+    // Clang needs the linker as a program of its own; zig has it as a subcommand.
+    let linker = format!(
+        "#!/bin/sh\nexec \"${{0%/*}}/../zig-{}/ziglang/zig\" wasm-ld \"$@\"\n",
+        zig::VERSION
+    );
+    let files = [
+        ("wasm-ld", linker),
+        ("mpi/mpi.h", gangway_abi::header()),
+        ("mpi/mpif.h", gangway_abi::fortran_header()),
+        ("bindings.c", gangway_abi::fortran_bindings()),
+        ("imports.c", imports()),
+    ];
+    let prototypes = (PROTOTYPES.iter())
+        .map(|(function, text)| (format!("prototypes/{function}.h"), format!("{text}\n")));
+    let files = files
+        .into_iter()
+        .map(|(name, text)| (name.to_owned(), text));
+    files.chain(prototypes).collect()
+}
+
+/// Tells the linker that MPI's functions are imports, for code that names one without `mpi.h`, as
+/// autoconf's checks do. The table itself is dropped from the module.
+fn imports() -> String {
+    let names: String = (gangway_abi::mpi_functions().iter())
+        .map(|function| format!("    {0}, P{0},\n", function.name))
+        .collect();
+    format!("#include <mpi.h>\nvoid *const gangway_imports[] = {{\n{names}}};\n")
 }

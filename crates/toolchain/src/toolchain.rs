@@ -63,11 +63,18 @@ impl Toolchain {
 }
 
 /// Writes a file of a part, and the folders above it.
-pub(crate) fn write_file(path: &Path, contents: &str) -> Result<(), Error> {
+pub(crate) fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
     path.parent()
         .map_or(Ok(()), fs::create_dir_all)
         .and_then(|()| fs::write(path, contents))
         .map_err(Error::writing(path))
+}
+
+/// Writes `from` to `to`, with each first text replaced by its second.
+pub(crate) fn write_edited(from: &Path, to: &Path, edits: &[(&str, &str)]) -> Result<(), Error> {
+    let text = fs::read_to_string(from).map_err(Error::reading(from))?;
+    let edited = (edits.iter()).fold(text, |text, (old, new)| text.replace(old, new));
+    write_file(to, edited)
 }
 
 #[cfg(test)]

@@ -22,6 +22,10 @@ pub(crate) const TARGET_FLAGS: &[&str] = &[
     "-mcpu=lime1",
     "-msimd128",
     "-mbulk-memory",
+    // For setjmp and C++, in the standard encoding.
+    "-mexception-handling",
+    "-mllvm=-wasm-enable-sjlj",
+    "-mllvm=-wasm-use-legacy-eh=false",
     "-D_WASI_EMULATED_GETPID",
     "-D_WASI_EMULATED_MMAN",
     "-D_WASI_EMULATED_PROCESS_CLOCKS",
@@ -36,11 +40,16 @@ pub(crate) fn program(toolchain: &Toolchain) -> PathBuf {
     folder(toolchain).join("ziglang/zig")
 }
 
+/// The headers and sources of zig's libraries.
+pub(crate) fn lib(toolchain: &Toolchain) -> PathBuf {
+    folder(toolchain).join("ziglang/lib")
+}
+
 /// Plain clang, set up for guests.
 pub(crate) fn clang(toolchain: &Toolchain) -> Command {
     let mut command = Command::new(program(toolchain));
     command.arg("clang").args(TARGET_FLAGS).arg("-nostdinc");
-    let lib = folder(toolchain).join("ziglang/lib");
+    let lib = lib(toolchain);
     for headers in [
         "include",
         "libc/include/wasm-wasi-musl",
@@ -58,7 +67,7 @@ pub(crate) fn fetch(toolchain: &Toolchain) -> Result<(), Error> {
         let hashes = WHEEL_HASHES
             .map(|hash| format!("--hash=sha256:{hash}"))
             .join(" ");
-        write_file(&requirements, &format!("ziglang=={VERSION} {hashes}\n"))?;
+        write_file(&requirements, format!("ziglang=={VERSION} {hashes}\n"))?;
         run_quietly(
             Command::new("python3")
                 .args([

@@ -70,7 +70,8 @@ fn blame_limit(refusal: Refusal, sequel: Option<&str>) -> String {
     let sequel = sequel.map(|s| format!(", then {s}")).unwrap_or_default();
     match refusal {
         Refusal::Memory { limit, wanted } => format!(
-            "hit its memory limit of {} MiB (it wanted {} MiB){sequel}; raise the limit with --mem",
+            "hit its memory limit of {} MiB (it wanted {} MiB){sequel}; \
+             raise the limit with --mem, up to 4 GiB for each rank",
             limit.div_ceil(1 << 20),
             wanted.div_ceil(1 << 20),
         ),

@@ -63,7 +63,7 @@ impl ResourceLimiter for Limits {
             return Ok(false);
         }
         let (limit, wanted) = (self.max_memory, desired as u64);
-        if wanted > ADDRESS_SPACE && limit >= ADDRESS_SPACE {
+        if wanted > ADDRESS_SPACE {
             self.refusal = Some(Refusal::AddressSpace);
             return Ok(false);
         }

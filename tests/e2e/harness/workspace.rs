@@ -28,6 +28,17 @@ impl Workspace {
         Self::under(&std::env::temp_dir())
     }
 
+    /// With files of these names and texts.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let workspace = Self::new();
+        for (name, text) in files {
+            let path = workspace.dir().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        workspace
+    }
+
     pub(super) fn under(parent: &Path) -> Self {
         let root = tempfile::tempdir_in(parent.canonicalize().unwrap()).unwrap();
         fs::create_dir(root.path().join("work")).unwrap();

@@ -1,9 +1,9 @@
-//! `gangway cc`.
+//! `gangway cc`, `c++` and `f77`.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use gangway_toolchain::Toolchain;
+use gangway_toolchain::{Language, Toolchain};
 
 #[derive(Debug, clap::Args)]
 #[command(disable_version_flag = true)]
@@ -17,10 +17,11 @@ pub struct Args {
     arguments: Vec<OsString>,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let say = |remark: &str| eprintln!("gangway cc: {remark}");
-    Ok(gangway_toolchain::cc(
+pub fn run(name: &str, language: Language, args: Args) -> anyhow::Result<ExitCode> {
+    let say = |remark: &str| eprintln!("gangway {name}: {remark}");
+    Ok(gangway_toolchain::compile(
         &Toolchain::locate()?,
+        language,
         args.arguments,
         say,
     )?)

@@ -1,87 +1,16 @@
-//! Reads a command line that was written for `mpicc` over gcc.
+//! Reads a command line that was written for `mpicc` over gcc, or `mpif77` over gfortran.
+
+mod tables;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::Error;
+use self::tables::*;
+use crate::{Error, fortran};
 
-/// Options whose value is the next argument.
-const TAKES_VALUE: &[&str] = &[
-    "-o",
-    "-x",
-    "-D",
-    "-U",
-    "-I",
-    "-L",
-    "-MF",
-    "-MT",
-    "-MQ",
-    "-include",
-    "-imacros",
-    "-isystem",
-    "-iquote",
-    "-idirafter",
-    "-u",
-    "-z",
-    "-mllvm",
-    "-Xclang",
-    "-Xlinker",
-    "-Xpreprocessor",
-    "--param",
-];
-
-const STOPS_BEFORE_LINKING: &[&str] = &["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
-
-/// Libraries whose functions every guest has already.
-const BUILT_IN_LIBRARIES: &[&str] = &["c", "m", "mpi", "mpich", "pthread", "rt", "dl", "util"];
-
-/// Options that mean nothing for one static module with one thread, and so need no note.
-const NEEDLESS: &[&str] = &[
-    "-pthread",
-    "-fPIC",
-    "-fpic",
-    "-fPIE",
-    "-fpie",
-    "-pie",
-    "-no-pie",
-    "-static",
-    "-rdynamic",
-];
-const NEEDLESS_FOR_LINKER: &[&str] = &[
-    "--as-needed",
-    "--no-as-needed",
-    "--start-group",
-    "--end-group",
-    "--enable-new-dtags",
-    "--disable-new-dtags",
-    "-Bstatic",
-    "-Bdynamic",
-];
-
-/// The beginnings of options for the host's processor.
-const HOST_ONLY: &[&str] = &[
-    "-march=",
-    "-mtune=",
-    "-mcpu=native",
-    "-mcmodel=",
-    "-mfpmath=",
-    "-mprefer-vector-width=",
-    "-m32",
-    "-m64",
-    "-mavx",
-    "-msse",
-    "-mssse",
-    "-mfma",
-    "-mbmi",
-    "-mpopcnt",
-    "-mno-avx",
-    "-mno-sse",
-    "-mno-fma",
-    "-fcf-protection",
-    "-fstack-clash-protection",
-];
+const CXX_EXTENSIONS: &[&str] = &["C", "cc", "cp", "cpp", "CPP", "cxx", "c++", "ii"];
 
 /// How deep `@file` arguments may nest, so that a file that names itself is an error.
 const MAX_NESTING: usize = 16;
@@ -94,8 +23,13 @@ pub(crate) struct Arguments {
     pub(crate) notes: Vec<String>,
     /// Print the command instead of running it.
     pub(crate) show: bool,
-    has_input: bool,
-    stops_before_linking: bool,
+    pub(crate) has_cxx: bool,
+    pub(crate) fortran: fortran::Request,
+    pub(crate) output: Option<PathBuf>,
+    /// How many files and libraries are named.
+    pub(crate) inputs: usize,
+    /// The option, such as `-c`, that stops the work before the linker.
+    pub(crate) stop: Option<&'static str>,
     /// A linker's `-rpath` was the last thing in its `-Wl,`, so its value comes in the next.
     awaits_rpath: bool,
 }
@@ -107,17 +41,18 @@ impl Arguments {
         while let Some(argument) = given.next() {
             match argument.to_str() {
                 Some("-l") => parsed.library(&given.next().unwrap_or_default()),
+                // The folder for Fortran 90's modules.
+                Some("-J") => drop(given.next()),
                 Some(option) if TAKES_VALUE.contains(&option) => {
+                    let value = given.next();
+                    parsed.remember(option, value.as_deref().unwrap_or_default());
                     parsed.for_clang.push(argument);
-                    parsed.for_clang.extend(given.next());
+                    parsed.for_clang.extend(value);
                 }
                 Some(option) if option.starts_with('-') && option != "-" => {
                     parsed.option(option)?
                 }
-                _ => {
-                    parsed.has_input = true;
-                    parsed.for_clang.push(argument);
-                }
+                _ => parsed.input(argument)?,
             }
         }
         Ok(parsed)
@@ -125,7 +60,7 @@ impl Arguments {
 
     /// Whether the linker will run. With no input, `-show` stands for any command, as in mpicc.
     pub(crate) fn links(&self) -> bool {
-        (self.has_input || self.show) && !self.stops_before_linking
+        (self.inputs > 0 || self.show) && self.stop.is_none()
     }
 
     /// False if the source comes from standard input, or the output goes to standard output.
@@ -133,7 +68,51 @@ impl Arguments {
         !self.for_clang.iter().any(|argument| argument == "-")
     }
 
+    fn input(&mut self, file: OsString) -> Result<(), Error> {
+        let path = Path::new(&file);
+        if fortran::is_source(path)? {
+            self.fortran.sources.push(self.for_clang.len());
+        }
+        let extension = path.extension().unwrap_or_default();
+        self.has_cxx |= CXX_EXTENSIONS.iter().any(|cxx| extension == *cxx);
+        self.inputs += 1;
+        self.for_clang.push(file);
+        Ok(())
+    }
+
+    /// Keeps the values that matter to more than clang.
+    fn remember(&mut self, option: &str, value: &OsStr) {
+        match option {
+            "-o" => self.output = Some(value.into()),
+            "-x" => self.has_cxx |= value.as_bytes().starts_with(b"c++"),
+            "-I" => self.fortran.include_folders.push(value.into()),
+            "-D" | "-U" => self.fortran.macros.extend([option.into(), value.into()]),
+            _ => {}
+        }
+    }
+
+    /// Whether `option` is for Fortran alone.
+    fn fortran_option(&mut self, option: &str) -> Result<bool, Error> {
+        let fortran = &mut self.fortran;
+        match option {
+            "-ffree-form" => return Err(Error::Fortran90(format!("free form ({option})"))),
+            "-fdefault-integer-8" | "-i8" => return Err(Error::WideIntegers(option.to_owned())),
+            "-cpp" | "-nocpp" => fortran.preprocess = Some(option == "-cpp"),
+            "-fbackslash" => fortran.has_escapes = true,
+            _ => match FOR_F2C.iter().find(|(gfortran, _)| *gfortran == option) {
+                Some((_, f2c)) => fortran.for_f2c.push(f2c),
+                None if begins_with_any(option, NEEDLESS_FOR_F2C) => {}
+                None if option.starts_with("-ffixed-line-length-") => fortran.for_f2c.push("-f"),
+                None => return Ok(false),
+            },
+        }
+        Ok(true)
+    }
+
     fn option(&mut self, option: &str) -> Result<(), Error> {
+        if self.fortran_option(option)? {
+            return Ok(());
+        }
         if let Some(name) = option.strip_prefix("-l") {
             self.library(name.as_ref());
         } else if let Some(options) = option.strip_prefix("-Wl,") {
@@ -142,23 +121,46 @@ impl Arguments {
             return Err(Error::SharedLibrary);
         } else if matches!(option, "-show" | "-showme" | "--showme") {
             self.show = true;
-        } else if option == "-fopenmp" {
-            self.notes
-                .push("ignoring -fopenmp: a rank has one thread".to_owned());
-        } else if HOST_ONLY.iter().any(|start| option.starts_with(start)) {
+        } else if option == "-s" {
+            self.linker_options(option);
+        } else if OPENMP.contains(&option) || option.starts_with("-fopenmp=") {
+            self.openmp();
+        } else if option == "-flto" || option.starts_with("-flto=") {
+            self.notes.push(format!(
+                "ignoring {option}: each file is optimised by itself"
+            ));
+        } else if begins_with_any(option, HOST_ONLY) {
             self.notes.push(format!(
                 "ignoring {option}: the target is WebAssembly, with SIMD on"
             ));
         } else if !NEEDLESS.contains(&option) {
-            self.stops_before_linking |= STOPS_BEFORE_LINKING.contains(&option);
+            let stop = STOPS_BEFORE_LINKING.iter().find(|stop| **stop == option);
+            // Any other stop comes before -c's.
+            if stop.is_some() && matches!(self.stop, None | Some("-c")) {
+                self.stop = stop.copied();
+            }
+            if let Some((letter, value)) = option.split_at_checked(2) {
+                self.remember(letter, value.as_ref());
+            }
             self.for_clang.push(option.into());
         }
         Ok(())
     }
 
+    fn openmp(&mut self) {
+        if std::mem::replace(&mut self.fortran.openmp, true) {
+            return;
+        }
+        self.notes
+            .push("OpenMP runs with one thread, since that is all a rank has".to_owned());
+        let version = "-D_OPENMP=201511";
+        self.fortran.macros.push(version.into());
+        (self.for_clang).extend([version, "-Wno-source-uses-openmp"].map(OsString::from));
+    }
+
     fn library(&mut self, name: &OsStr) {
         if !BUILT_IN_LIBRARIES.iter().any(|built_in| name == *built_in) {
-            self.has_input = true;
+            self.inputs += 1;
             self.for_clang.extend(["-l".into(), name.to_owned()]);
         }
     }
@@ -166,12 +168,21 @@ impl Arguments {
     fn linker_options(&mut self, options: &str) {
         for option in options.split(',') {
             let is_rpath = std::mem::replace(&mut self.awaits_rpath, option == "-rpath");
-            if !is_rpath && !option.starts_with("-rpath") && !NEEDLESS_FOR_LINKER.contains(&option)
+            if matches!(option, "-s" | "--strip-all") {
+                // Backtraces and the finishing of a link both need the names.
+                self.for_clang.push("-Wl,--strip-debug".into());
+            } else if !is_rpath
+                && !option.starts_with("-rpath")
+                && !NEEDLESS_FOR_LINKER.contains(&option)
             {
                 self.for_clang.push(format!("-Wl,{option}").into());
             }
         }
     }
+}
+
+fn begins_with_any(option: &str, beginnings: &[&str]) -> bool {
+    beginnings.iter().any(|start| option.starts_with(start))
 }
 
 /// Replaces each `@file` with the words in that file.

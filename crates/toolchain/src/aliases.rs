@@ -1,0 +1,89 @@
+//! `gangway aliases --mpi`: the commands and files through which builds find an MPI.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+/// With the Fortran 90 names too, or a build would find another MPI's.
+const COMMANDS: [(&str, &str); 8] = [
+    ("mpicc", "cc"),
+    ("mpicxx", "c++"),
+    ("mpic++", "c++"),
+    ("mpif77", "f77"),
+    ("mpif90", "f77"),
+    ("mpifort", "f77"),
+    ("mpirun", "mpirun"),
+    ("mpiexec", "mpirun"),
+];
+
+/// In every file, so that only these are ever written over.
+const MARK: &str = "# Written by `gangway aliases`.";
+
+const MODULEFILE: &str = r#"module-whatis "Gangway: MPI programs as sandboxed WebAssembly"
+prepend-path PATH $folder
+setenv MPICC $folder/mpicc
+setenv MPICXX $folder/mpicxx
+setenv MPIF77 $folder/mpif77
+setenv CMAKE_TOOLCHAIN_FILE $folder/toolchain.cmake
+"#;
+
+const CMAKE_TOOLCHAIN: &str = r#"set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR wasm32)
+set(CMAKE_C_COMPILER "${CMAKE_CURRENT_LIST_DIR}/mpicc")
+set(CMAKE_CXX_COMPILER "${CMAKE_CURRENT_LIST_DIR}/mpicxx")
+set(CMAKE_Fortran_COMPILER "${CMAKE_CURRENT_LIST_DIR}/mpif77")
+set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/mpiexec" CACHE FILEPATH "Runs MPI programs")
+set(CMAKE_CROSSCOMPILING_EMULATOR "${CMAKE_CURRENT_LIST_DIR}/mpiexec;--local")
+# The host's own libraries are of no use to a guest.
+set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+"#;
+
+/// Writes the aliases of the program `gangway` into `folder`, and gives that folder's full path.
+pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error> {
+    fs::create_dir_all(folder).map_err(Error::delivering(folder))?;
+    let folder = folder.canonicalize().map_err(Error::delivering(folder))?;
+    let program = format!("'{}'", text_of(gangway)?.replace('\'', r"'\''"));
+    let mut files = Vec::from(COMMANDS.map(|(name, command)| {
+        let script = format!("#!/bin/sh\n{MARK}\nexec {program} {command} \"$@\"\n");
+        (name, script, 0o755)
+    }));
+    let for_tcl = tcl_word(text_of(&folder)?);
+    let modulefile = format!("#%Module1.0\n{MARK}\nset folder {for_tcl}\n{MODULEFILE}");
+    files.push(("modulefile", modulefile, 0o644));
+    files.push((
+        "toolchain.cmake",
+        format!("{MARK}\n{CMAKE_TOOLCHAIN}"),
+        0o644,
+    ));
+
+    let mut paths = files.iter().map(|(name, ..)| folder.join(name));
+    if let Some(foreign) = paths.find(|path| is_foreign(path)) {
+        return Err(Error::NotAnAlias(foreign));
+    }
+    for (name, text, mode) in files {
+        let path = folder.join(name);
+        fs::write(&path, text)
+            .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(mode)))
+            .map_err(Error::delivering(&path))?;
+    }
+    Ok(folder)
+}
+
+fn text_of(path: &Path) -> Result<&str, Error> {
+    path.to_str().ok_or_else(|| Error::NotText(path.to_owned()))
+}
+
+fn is_foreign(path: &Path) -> bool {
+    let is_marked = || fs::read_to_string(path).is_ok_and(|text| text.contains(MARK));
+    (path.symlink_metadata()).is_ok_and(|found| !found.is_file() || !is_marked())
+}
+
+fn tcl_word(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '\\' | '"' | '$' | '[' | ']' => format!("\\{letter}"),
+        _ => letter.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}

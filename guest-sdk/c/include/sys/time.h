@@ -1,0 +1,23 @@
+/* Adds what WASI's header leaves out. */
+#include_next <sys/time.h>
+#ifndef GANGWAY_SYS_TIME_H
+#define GANGWAY_SYS_TIME_H
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ITIMER_REAL 0
+#define ITIMER_VIRTUAL 1
+#define ITIMER_PROF 2
+
+struct itimerval {
+    struct timeval it_interval, it_value;
+};
+
+int getitimer(int, struct itimerval *);
+int setitimer(int, const struct itimerval *, struct itimerval *);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

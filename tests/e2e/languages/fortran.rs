@@ -1,0 +1,165 @@
+//! `gangway f77`, `mpif.h` and the bindings.
+
+use super::{gangway, output_of, read};
+use crate::harness::Workspace;
+
+const CHECK: (&str, &str) = ("check.f", include_str!("../guests/languages/check.f"));
+
+#[test]
+fn the_example_broadcasts_a_string_and_reduces() {
+    let workspace = Workspace::with(&[("pi.f", include_str!("../../../examples/pi.f"))]);
+    assert_eq!(
+        output_of(&workspace, "f77 -O2 -Wall pi.f", "-n 3"),
+        "The midpoint rule       \nRanks:   3\nPi:  3.1415926536\n"
+    );
+    assert_eq!(
+        gangway(&workspace, "run -N 2 -n 4 a.out Afar")
+            .success()
+            .stdout,
+        "Afar                    \nRanks:   4\nPi:  3.1415926536\n"
+    );
+}
+
+#[test]
+fn the_bindings_convert_buffers_statuses_and_indices() {
+    let workspace = Workspace::with(&[
+        ("p.f", include_str!("../guests/languages/messages.f")),
+        CHECK,
+    ]);
+    assert_eq!(
+        output_of(&workspace, "f77 -O2 p.f check.f", "-N 2"),
+        "passed\npassed\n"
+    );
+}
+
+#[test]
+fn the_bindings_convert_strings_and_callbacks() {
+    let workspace = Workspace::with(&[
+        ("p.f", include_str!("../guests/languages/objects.f")),
+        CHECK,
+    ]);
+    assert_eq!(output_of(&workspace, "f77 p.f check.f", "-n 1"), "passed\n");
+}
+
+#[test]
+fn reads_and_writes_files_and_stops_with_a_code() {
+    let workspace = Workspace::with(&[("p.f", include_str!("../guests/languages/files.f")), CHECK]);
+    gangway(&workspace, "f77 p.f check.f").success();
+    let ran = workspace
+        .spawn(&["run", "a.out"])
+        .finish_with_input(b"42\n".into());
+    let numbers: String = (1000..1030).map(|number| format!(" {number}")).collect();
+    assert_eq!(ran.exits(3).says("STOP 3").stdout, numbers + "\n");
+    assert_eq!(read(&workspace, "table.txt"), " 42  1.5  2.5  3.5 a\\b\n");
+}
+
+#[test]
+fn a_common_block_has_its_largest_size_and_block_data_fills_it() {
+    let main = "
+      COMMON K(1)
+      COMMON /MY_DATA/ N
+      CALL FILL
+      PRINT '(2I4)', K(1), N
+      END";
+    let fill = "
+      SUBROUTINE FILL
+      COMMON K(5000000)
+      DO 10 I = 1, 5000000
+   10 K(I) = 9
+      END
+      BLOCK DATA
+      COMMON /MY_DATA/ N
+      DATA N /77/
+      END";
+    let workspace = Workspace::with(&[("main.f", main), ("fill.f", fill)]);
+    gangway(&workspace, "f77 -c main.f fill.f").success();
+    let object = workspace.dir().join("fill.o").metadata().unwrap();
+    assert!(object.len() < 10_000, "the block is in the object");
+    assert_eq!(
+        output_of(&workspace, "f77 -s main.o fill.o", "-n 1"),
+        "   9  77\n"
+    );
+}
+
+#[test]
+fn takes_sources_as_people_save_them() {
+    let main = "\u{feff}C     Größe\r\n#include \"twice.h\"\r\n\tINCLUDE 'size.inc'\r\n      \
+                PRINT '(A, I3)', 'it''s' // ' é', TWICE(N)\r\n      END";
+    let long = format!("      PRINT '(I2)', 1{}+ 2\n      END\n", " ".repeat(70));
+    let workspace = Workspace::with(&[
+        ("src/MAIN.FOR", main),
+        ("src/twice.h", "#define TWICE(x) (FACTOR*x)\r\n"),
+        ("inc/size.inc", "\u{feff}      PARAMETER (N = 21)\r\n"),
+        ("long.f", &long),
+    ]);
+    let compile = "f77 -DFACTOR=2 -Iinc -std=legacy -fallow-argument-mismatch src/MAIN.FOR";
+    assert_eq!(output_of(&workspace, compile, "-n 1"), "it's é 42\n");
+    assert_eq!(output_of(&workspace, "f77 long.f", "-n 1"), " 1\n");
+    assert_eq!(
+        output_of(&workspace, "f77 -ffixed-line-length-132 long.f", "-n 1"),
+        " 3\n"
+    );
+}
+
+#[test]
+fn a_mistake_is_named_with_its_file_and_line() {
+    let workspace = Workspace::with(&[
+        (
+            "typo.f",
+            "      INCLUDE 'mpif.h'\n      X = (1\n      END\n",
+        ),
+        ("lost.f", "\n      INCLUDE 'lost.h'\n      END\n"),
+        ("loop.f", "      INCLUDE 'loop.f'\n"),
+        ("new.f", "      CALL MPI_SESSION_INIT(I)\n      END\n"),
+        (
+            "huge.f",
+            "      COMMON /A/ A(400000000), /B/ B(400000000), /C/ C(400000000)\n      END\n",
+        ),
+    ]);
+    for (file, code, words) in [
+        ("typo.f", 1, "typo.f:2: error: unbalanced parentheses"),
+        ("lost.f", 2, "lost.f:2: cannot include 'lost.h'"),
+        ("loop.f", 2, "does it include itself?"),
+        ("absent.f", 2, "cannot read absent.f"),
+        (
+            "new.f",
+            1,
+            "calls MPI_SESSION_INIT, which Gangway does not offer",
+        ),
+        ("huge.f", 2, "4 GiB"),
+    ] {
+        gangway(&workspace, &format!("f77 {file}"))
+            .exits(code)
+            .says(words);
+        assert!(!workspace.dir().join("a.out").exists(), "{file}");
+    }
+}
+
+#[test]
+fn fortran_90_is_refused_by_name_or_by_content() {
+    let workspace = Workspace::with(&[
+        ("use.f", "      PROGRAM P\n      USE MPI\n      END\n"),
+        ("colons.f", "      INTEGER :: I\n      END\n"),
+        ("free.f", "program p\nprint *, 1\nend program\n"),
+    ]);
+    for (arguments, what) in [
+        ("p.f90", "p.f90"),
+        ("-c P.F90", "P.F90"),
+        ("-ffree-form use.f", "free form (-ffree-form)"),
+        ("use.f", "use.f:2: `USE MPI`"),
+        ("colons.f", "colons.f:1: `INTEGER :: I`"),
+        ("free.f", "free.f:1: `program p`"),
+    ] {
+        gangway(&workspace, &format!("f77 {arguments}"))
+            .exits(2)
+            .says(&format!("{what} is Fortran 90 or later"));
+    }
+}
+
+#[test]
+fn a_backtrace_has_fortran_lines_even_with_adapted_calls() {
+    let source = "      CHARACTER*4 S\n      CALL GETARG(0, S)\n      I = 1 / IARGC()\n      PRINT *, I\n      END\n";
+    let workspace = Workspace::with(&[("p.f", source)]);
+    gangway(&workspace, "f77 -g p.f").success();
+    gangway(&workspace, "run a.out").exits(134).says("p.f:3");
+}
