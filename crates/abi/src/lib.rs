@@ -8,12 +8,14 @@
 //! - [`blas`]: the table of BLAS routines, with `cblas.h` and the library behind it.
 //! - `imports`: all that a module may import, as Wasm types.
 //! - `header`: `mpi.h`, generated from the tables.
+//! - `fortran`: `mpif.h` and the Fortran bindings, generated from the tables.
 //! - `check`: refuses a file that could not run, with the cause (feature `check`).
 
 pub mod blas;
 #[cfg(feature = "check")]
 mod check;
 pub mod constants;
+mod fortran;
 mod functions;
 mod header;
 mod imports;
@@ -23,6 +25,7 @@ pub use blas::{blas_library, cblas_header};
 #[cfg(feature = "check")]
 pub use check::{MAX_MODULE_BYTES, ModuleError, Needs, check_module};
 pub use constants::ConstantGroup;
+pub use fortran::{fortran_bindings, fortran_header};
 pub use functions::{Function, Support, mpi_functions};
 pub use header::header;
 pub use imports::{Import, ValueType, blas_imports, gangway_imports, mpi_imports, wasi_imports};
