@@ -65,6 +65,7 @@ pub fn check_device(id: DeviceId, say: &mut dyn FnMut(&str)) -> Result<()> {
         placement: vec![0],
         node: 0,
         crowded: false,
+        reproducible: false,
         network: None,
     };
     let world = Fabric::new(alone)?.port(0).world();

@@ -118,6 +118,25 @@ impl Buffer {
         view
     }
 
+    /// `count` items of `datatype`, whose origin is `origin` bytes into this run, if they lie in it.
+    pub(crate) fn overlay(&self, origin: i64, count: usize, datatype: &Datatype) -> Option<Self> {
+        let span = datatype.span(count).ok()?;
+        let (start, end) = (
+            origin.checked_add(span.start)?,
+            origin.checked_add(span.end)?,
+        );
+        if start < 0 || end > self.len as i64 {
+            return None;
+        }
+        let origin = self.as_run()?.wrapping_offset(origin as isize);
+        // SAFETY: the span lies in this buffer, whose maker vouched for it and its views.
+        let view = unsafe { Self::typed(origin, count, datatype).ok()? };
+        Some(Self {
+            owner: self.owner.clone(),
+            ..view
+        })
+    }
+
     /// Cuts the buffer into `count` views of equal length.
     pub fn blocks(&self, count: usize) -> Vec<Self> {
         let len = self.len / count;
@@ -137,14 +156,15 @@ impl Buffer {
         self.owner.as_mut().and_then(Arc::get_mut).is_some()
     }
 
+    /// Copies message bytes out, from `at` on. They must all exist.
     #[inline]
-    pub(crate) fn read(&self, at: usize, into: &mut [u8]) {
+    pub fn read(&self, at: usize, into: &mut [u8]) {
         // SAFETY: the slice is borrowed for the whole copy.
         unsafe { self.gather(at, into.as_mut_ptr(), into.len()) }
     }
 
     #[inline]
-    pub(crate) fn write(&self, at: usize, from: &[u8]) {
+    pub fn write(&self, at: usize, from: &[u8]) {
         // SAFETY: the slice is borrowed for the whole copy.
         unsafe { self.scatter(at, from.as_ptr(), from.len()) }
     }

@@ -22,4 +22,20 @@ pub enum Error {
     UndefinedReduction,
     #[error("the node has no memory for a work buffer of {0} bytes")]
     NoMemory(usize),
+    #[error("the two groups of an intercommunicator must have no rank in common")]
+    GroupsOverlap,
+    #[error("the access lies outside the target's window")]
+    OutsideWindow,
+    #[error("the memory overlaps some that is already attached")]
+    AlreadyAttached,
+    #[error("no memory is attached at that address")]
+    NotAttached,
+    /// The calls that open and close a window's epochs came in a wrong order.
+    #[error("{0}")]
+    Epoch(&'static str),
+    /// An `errno` from the file's node.
+    #[error("{}", std::io::Error::from_raw_os_error(*.0))]
+    File(i32),
+    #[error("a callback returned the error code {0}")]
+    Callback(i32),
 }

@@ -9,7 +9,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Group(Arc<[u32]>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// From the most alike to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     /// The same members in the same order.
     Identical,
@@ -41,6 +42,10 @@ impl Group {
     #[inline]
     pub fn world_rank(&self, rank: usize) -> u32 {
         self.0[rank]
+    }
+
+    pub(crate) fn world_ranks(&self) -> &[u32] {
+        &self.0
     }
 
     pub fn rank_of(&self, world_rank: u32) -> Option<usize> {

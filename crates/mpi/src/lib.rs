@@ -14,13 +14,17 @@
 //! | `local` | rings, doorbells and shared copies between the ranks of a node |
 //! | `net` | QUIC between nodes |
 //! | `collective`, `reduce` | the collective algorithms, and their arithmetic |
+//! | `window`, `file` | one-sided communication, and files that ranks share |
+//! | `agent` | serves both to the ranks of other nodes |
 
+mod agent;
 mod buffer;
 mod collective;
 mod comm;
 mod datatype;
 mod error;
 mod fabric;
+mod file;
 mod group;
 mod local;
 mod matching;
@@ -28,14 +32,17 @@ mod net;
 mod port;
 mod reduce;
 mod request;
+mod window;
 
 pub use buffer::Buffer;
 pub use comm::{Comm, SendMode};
-pub use datatype::{Block, Datatype, Element, Scalar};
+pub use datatype::{Block, Datatype, Element, MAX_DEPTH, Scalar};
 pub use error::{Error, Result};
 pub use fabric::{Fabric, FabricConfig};
+pub use file::{FileSystem, Opening, SharedFile, View};
 pub use group::{Group, Likeness};
 pub use net::{NetworkConfig, NetworkError};
-pub use port::{BuiltinOnly, Port, Upcalls};
+pub use port::{BuiltinOnly, Claimed, Port, Upcalls};
 pub use reduce::{Builtin, Reduction, UserReduction};
 pub use request::{Request, Status};
+pub use window::{Access, Action, Lock, Window};

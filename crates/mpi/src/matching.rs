@@ -103,6 +103,17 @@ impl<R, M> Matcher<R, M> {
             .map(|entry| (entry.key, entry.value))
     }
 
+    /// Takes out a receive by what it is, not by what it accepts.
+    pub fn withdraw_receive(&mut self, is_it: impl Fn(&R) -> bool) -> Option<R> {
+        withdraw(&mut self.receives, is_it)
+    }
+
+    pub fn withdraw_message(&mut self, is_it: impl Fn(&M) -> bool) -> Option<M> {
+        let message = withdraw(&mut self.messages, is_it)?;
+        self.waiting_messages -= 1;
+        Some(message)
+    }
+
     pub fn peek_message(&self, pattern: &Pattern) -> Option<(Envelope, &M)> {
         let (bin, index) = self.find_message(pattern)?;
         let entry = &self.messages[bin][index];
@@ -118,6 +129,13 @@ impl<R, M> Matcher<R, M> {
         };
         oldest(&self.messages, bins, |envelope| pattern.accepts(envelope))
     }
+}
+
+fn withdraw<K, V>(all: &mut [VecDeque<Entry<K, V>>], is_it: impl Fn(&V) -> bool) -> Option<V> {
+    all.iter_mut().find_map(|bin| {
+        let index = bin.iter().position(|entry| is_it(&entry.value))?;
+        bin.remove(index).map(|entry| entry.value)
+    })
 }
 
 /// The bin and index of the oldest entry that fits.

@@ -17,9 +17,17 @@ pub struct Status {
     /// The bytes received.
     pub len: usize,
     pub error: Option<Error>,
+    pub cancelled: bool,
 }
 
 impl Status {
+    pub(crate) const CANCELLED: Self = Self {
+        origin: None,
+        len: 0,
+        error: None,
+        cancelled: true,
+    };
+
     /// The status of receiving `sent` bytes where there is room for `room`.
     #[inline]
     pub(crate) fn of_receive(envelope: Envelope, sent: usize, room: usize) -> Self {
@@ -27,6 +35,7 @@ impl Status {
             origin: Some((envelope.source as usize, envelope.tag)),
             len: sent.min(room),
             error: (sent > room).then_some(Error::Truncated { sent, room }),
+            cancelled: false,
         }
     }
 
@@ -91,8 +100,28 @@ impl Request {
         Self(Progress::Transfer(transfer))
     }
 
-    pub(crate) fn of_task(status: Rc<OnceCell<Status>>) -> Self {
-        Self(Progress::Task(status))
+    /// One that ends when its maker calls [`Self::fulfil`].
+    pub fn promised() -> Self {
+        Self(Progress::Task(Rc::default()))
+    }
+
+    pub fn ended(status: Status) -> Self {
+        Self(Progress::Task(Rc::new(status.into())))
+    }
+
+    /// Ends a request that was [`Self::promised`], unless it has ended already.
+    pub fn fulfil(&self, status: Status) {
+        if let Progress::Task(ending) = &self.0 {
+            ending.get_or_init(|| status);
+        }
+    }
+
+    /// The send or receive, while it is under way.
+    pub(crate) fn unfinished_transfer(&self) -> Option<&Arc<Transfer>> {
+        match &self.0 {
+            Progress::Transfer(transfer) if self.status().is_none() => Some(transfer),
+            _ => None,
+        }
     }
 
     /// How it ended, if it has. This makes no progress.

@@ -21,7 +21,14 @@ pub(super) struct Call<'a> {
     pub caller: Caller<'a, Guest>,
     pub rank: &'a Rank,
     pub memory: GuestMemory,
-    /// That of the last communicator that the call looked at; at first, the world's.
+    /// The last communicator, window or file that the call looked at; at first, the world.
+    pub blame: Blame,
+}
+
+/// The object that an error is raised on, and its error handler.
+#[derive(Clone, Copy)]
+pub(super) struct Blame {
+    pub object: i32,
     pub errhandler: i32,
 }
 
@@ -45,7 +52,10 @@ impl Call<'_> {
             caller,
             rank: &rank,
             memory,
-            errhandler: rank.world.errhandler.get(),
+            blame: Blame {
+                object: MPI_COMM_WORLD,
+                errhandler: rank.world.errhandler.get(),
+            },
         };
         let result = match rank.phase.get() {
             Phase::Fresh if when == When::Running => {
@@ -56,10 +66,7 @@ impl Call<'_> {
             }
             _ => body(&mut call),
         };
-        result.map_or_else(
-            |fault| fault.resolve(function, call.errhandler),
-            |()| Ok(MPI_SUCCESS),
-        )
+        result.map_or_else(|fault| call.raise(function, fault), |()| Ok(MPI_SUCCESS))
     }
 
     #[inline]
@@ -100,11 +107,48 @@ impl Call<'_> {
         Ok(self.memory.write_slice(not_null(at)?, values)?)
     }
 
-    /// Writes `text` into `room` bytes with its NUL, and its length.
-    pub fn write_text(&self, at: Pointer, len_at: Pointer, text: &str, room: i32) -> Result {
-        let text = &text[..text.floor_char_boundary(room as usize - 1)];
-        self.write_array(at, &[text.as_bytes(), b"\0"].concat())?;
-        self.write(len_at, text.len() as i32)
+    /// A C string, or `None` if it is longer than `limit`.
+    pub fn read_text(&self, at: Pointer, limit: usize) -> Result<Option<Vec<u8>>> {
+        let mut text = self.read_start_of_text(at, limit + 1)?;
+        text.shrink_to_fit();
+        Ok((text.len() <= limit).then_some(text))
+    }
+
+    /// Up to `limit` bytes of a C string.
+    pub fn read_start_of_text(&self, at: Pointer, limit: usize) -> Result<Vec<u8>> {
+        let left = self.memory.size().saturating_sub(at as usize);
+        let mut text = self.read_array(at, limit.min(left).max(1))?;
+        text.truncate(memchr::memchr(0, &text).unwrap_or(limit));
+        Ok(text)
+    }
+
+    /// Writes as much of `text` as fits into `room` bytes, with a NUL. Gives its length.
+    pub fn write_string(&self, at: Pointer, text: &[u8], room: usize) -> Result<usize> {
+        let text = &text[..text.len().min(room.saturating_sub(1))];
+        self.write_array(at, &[text, b"\0"].concat())?;
+        Ok(text.len())
+    }
+
+    /// Like [`Self::write_string`], and writes the length too.
+    pub fn write_text(
+        &self,
+        at: Pointer,
+        len_at: Pointer,
+        text: impl AsRef<[u8]>,
+        room: i32,
+    ) -> Result {
+        let len = self.write_string(at, text.as_ref(), room as usize)?;
+        self.write(len_at, len as i32)
+    }
+
+    pub fn write_aint(&self, at: Pointer, value: i64) -> Result {
+        let too_big = |_| {
+            Fault::new(
+                MPI_ERR_TYPE,
+                format_args!("{value} does not fit a 32-bit MPI_Aint"),
+            )
+        };
+        self.write(at, i32::try_from(value).map_err(too_big)?)
     }
 
     #[inline]
@@ -114,14 +158,17 @@ impl Call<'_> {
         act: impl FnOnce(&Communicator) -> R,
     ) -> Result<R> {
         let act = |communicator: &Communicator| (communicator.errhandler.get(), act(communicator));
-        let result;
-        (self.errhandler, result) = match handle {
+        let (errhandler, result) = match handle {
             MPI_COMM_WORLD => act(&self.rank.world),
             MPI_COMM_SELF => act(&self.rank.alone),
             _ => self
                 .rank
                 .communicators
                 .with(handle, |communicator| act(communicator))?,
+        };
+        self.blame = Blame {
+            object: handle,
+            errhandler,
         };
         Ok(result)
     }
@@ -131,11 +178,21 @@ impl Call<'_> {
         self.with_communicator(handle, |communicator| communicator.comm.clone())
     }
 
+    #[inline]
+    pub fn intracomm(&mut self, handle: i32) -> Result<Comm> {
+        let comm = self.comm(handle)?;
+        if comm.is_inter() {
+            let cause = "an intercommunicator is not allowed here";
+            return Err(Fault::new(MPI_ERR_COMM, cause));
+        }
+        Ok(comm)
+    }
+
     /// Any datatype, committed or not.
     pub fn datatype(&self, handle: i32) -> Result<Cow<'static, Datatype>> {
         match predefined::datatype(handle) {
             Some(datatype) => Ok(Cow::Borrowed(datatype)),
-            None => Ok(Cow::Owned(self.rank.datatypes.get(handle)?.datatype)),
+            None => Ok(Cow::Owned(self.rank.datatypes.get(handle)?.ty.layout)),
         }
     }
 
@@ -151,7 +208,7 @@ impl Call<'_> {
                 "the datatype has not been committed with MPI_Type_commit",
             ));
         }
-        Ok(Cow::Owned(derived.datatype))
+        Ok(Cow::Owned(derived.ty.layout))
     }
 
     #[inline]
@@ -159,16 +216,8 @@ impl Call<'_> {
         self.buffer_at(at.into(), natural(count)?, &*self.committed(datatype)?)
     }
 
-    /// `None` for `MPI_IN_PLACE`.
-    pub fn buffer_unless_in_place(
-        &self,
-        at: Pointer,
-        count: i32,
-        datatype: i32,
-    ) -> Result<Option<Buffer>> {
-        (at != IN_PLACE)
-            .then(|| self.buffer(at, count, datatype))
-            .transpose()
+    pub fn bytes(&self, at: Pointer, len: usize) -> Result<Buffer> {
+        self.buffer_at(at.into(), len, &*self.committed(MPI_BYTE)?)
     }
 
     /// Every guest buffer that the engine sees is made here.
@@ -217,6 +266,19 @@ impl Call<'_> {
         operation: impl Future<Output = gangway_mpi::Result<T>>,
     ) -> Result<T> {
         Ok(self.rank.port.block_on(self, operation)??)
+    }
+
+    /// Waits, or else tests once.
+    pub fn look<T>(
+        &mut self,
+        blocking: bool,
+        ready: impl FnMut() -> Option<T>,
+    ) -> Result<Option<T>> {
+        if blocking {
+            self.wait_until(ready).map(Some)
+        } else {
+            self.test(ready)
+        }
     }
 
     /// Makes progress, and looks once.

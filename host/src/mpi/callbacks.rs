@@ -1,5 +1,6 @@
 //! Calls from MPI into the guest, through the trampolines that its C runtime exports.
 
+use bytemuck::Pod;
 use gangway_abi::constants::{MPI_ERR_NO_MEM, MPI_ERR_OTHER};
 use gangway_mpi::{Upcalls, UserReduction};
 use wasmtime::{WasmParams, WasmResults};
@@ -17,7 +18,11 @@ pub(super) fn reduction_token(function: Pointer, datatype: i32) -> u64 {
 }
 
 impl Call<'_> {
-    fn call_guest<P: WasmParams, R: WasmResults>(&mut self, name: &str, params: P) -> Result<R> {
+    pub(super) fn call_guest<P: WasmParams, R: WasmResults>(
+        &mut self,
+        name: &str,
+        params: P,
+    ) -> Result<R> {
         let function = self
             .caller
             .get_export(name)
@@ -47,6 +52,20 @@ impl Call<'_> {
 
     pub(super) fn free(&mut self, at: Pointer) -> Result {
         self.call_guest("gangway_free", at)
+    }
+
+    /// Lends `act` a place in the guest that holds `value`, and gives back what it holds afterwards.
+    pub(super) fn by_reference<T: Pod, R>(
+        &mut self,
+        value: T,
+        act: impl FnOnce(&mut Self, Pointer) -> Result<R>,
+    ) -> Result<(T, R)> {
+        let at = self.allocate(size_of::<T>() as u64)?;
+        self.write(at, value)?;
+        let result = act(self, at)?;
+        let value = self.read(at)?;
+        self.free(at)?;
+        Ok((value, result))
     }
 }
 

@@ -1,19 +1,21 @@
-//! Communicators, their error handlers and their predefined attributes.
+//! Communicators.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use gangway_abi::constants::*;
 use gangway_mpi::{Comm, Likeness};
 
 use super::call::{Call, Pointer};
-use super::fault::{Fault, Result};
+use super::fault::{Fault, Result, require};
 use super::groups::likeness_code;
 use super::point_to_point::checked_tag;
+use super::topology::Topology;
 
-#[derive(Clone)]
 pub(super) struct Communicator {
     pub comm: Comm,
     pub errhandler: Cell<i32>,
+    pub topology: Option<Rc<Topology>>,
 }
 
 impl Communicator {
@@ -21,22 +23,41 @@ impl Communicator {
         Self {
             comm,
             errhandler: Cell::new(MPI_ERRORS_ARE_FATAL),
+            topology: None,
         }
     }
 }
 
-/// A new communicator inherits the error handler of the one that the call was made on.
+impl Call<'_> {
+    /// A new communicator inherits the error handler of the one that the call was made on.
+    pub(super) fn comm_handle(
+        &self,
+        comm: Option<Comm>,
+        topology: Option<Rc<Topology>>,
+    ) -> Result<i32> {
+        let Some(comm) = comm else {
+            return Ok(MPI_COMM_NULL);
+        };
+        self.rank.communicators.insert(Communicator {
+            comm,
+            errhandler: Cell::new(self.blame.errhandler),
+            topology,
+        })
+    }
+
+    fn intercomm(&mut self, handle: i32) -> Result<Comm> {
+        let comm = self.comm(handle)?;
+        require(
+            comm.is_inter(),
+            MPI_ERR_COMM,
+            "it is not an intercommunicator",
+        )?;
+        Ok(comm)
+    }
+}
+
 fn hand_out(call: &Call, at: Pointer, comm: Option<Comm>) -> Result {
-    let Some(comm) = comm else {
-        return call.write(at, MPI_COMM_NULL);
-    };
-    let errhandler = Cell::new(call.errhandler);
-    call.write(
-        at,
-        call.rank
-            .communicators
-            .insert(Communicator { comm, errhandler })?,
-    )
+    call.write(at, call.comm_handle(comm, None)?)
 }
 
 pub(super) fn rank(call: &mut Call, comm: i32, rank: Pointer) -> Result {
@@ -55,26 +76,62 @@ pub(super) fn group(call: &mut Call, comm: i32, group: Pointer) -> Result {
 }
 
 pub(super) fn test_inter(call: &mut Call, comm: i32, flag: Pointer) -> Result {
-    call.comm(comm)?;
-    call.write_flag(flag, false)
+    let comm = call.comm(comm)?;
+    call.write_flag(flag, comm.is_inter())
+}
+
+pub(super) fn remote_size(call: &mut Call, comm: i32, size: Pointer) -> Result {
+    let comm = call.intercomm(comm)?;
+    call.write(size, comm.peers().size() as i32)
+}
+
+pub(super) fn remote_group(call: &mut Call, comm: i32, group: Pointer) -> Result {
+    let comm = call.intercomm(comm)?;
+    call.hand_out_group(group, comm.peers().clone())
 }
 
 pub(super) fn compare(call: &mut Call, first: i32, second: i32, result: Pointer) -> Result {
-    let code = match call
-        .comm(second)?
-        .group()
-        .compare(call.comm(first)?.group())
-    {
+    let (other, one) = (call.comm(second)?, call.comm(first)?);
+    let (groups, peers) = (
+        one.group().compare(other.group()),
+        one.peers().compare(other.peers()),
+    );
+    let code = match groups.max(peers) {
         Likeness::Identical if first != second => MPI_CONGRUENT,
         likeness => likeness_code(likeness),
     };
     call.write(result, code)
 }
 
-pub(super) fn dup(call: &mut Call, comm: i32, new: Pointer) -> Result {
-    let comm = call.comm(comm)?;
+/// Gives `made` a handle, with the topology and attributes of `original`.
+fn hand_out_duplicate(call: &mut Call, original: i32, made: Comm, new: Pointer) -> Result {
+    let topology = call.with_communicator(original, |it| it.topology.clone())?;
+    call.write(new, MPI_COMM_NULL)?;
+    let handle = call.comm_handle(Some(made), topology)?;
+    if let Err(fault) = call.copy_attributes(original, handle) {
+        call.rank.communicators.remove(handle)?;
+        return Err(fault);
+    }
+    call.write(new, handle)
+}
+
+pub(super) fn dup(call: &mut Call, handle: i32, new: Pointer) -> Result {
+    let comm = call.comm(handle)?;
     let made = call.finish(comm.duplicate())?;
-    hand_out(call, new, Some(made))
+    hand_out_duplicate(call, handle, made, new)
+}
+
+pub(super) fn dup_with_info(call: &mut Call, handle: i32, info: i32, new: Pointer) -> Result {
+    call.comm(handle)?;
+    call.hints(info)?;
+    dup(call, handle, new)
+}
+
+pub(super) fn idup(call: &mut Call, handle: i32, new: Pointer, request: Pointer) -> Result {
+    let (made, ready) = call.comm(handle)?.begin_duplicate();
+    let started = call.rank.port.spawn(ready);
+    hand_out_duplicate(call, handle, made, new)?;
+    call.hand_out(request, started)
 }
 
 pub(super) fn split(call: &mut Call, comm: i32, colour: i32, key: i32, new: Pointer) -> Result {
@@ -121,73 +178,58 @@ pub(super) fn create_group(
     tag: i32,
     new: Pointer,
 ) -> Result {
-    let (comm, group) = (call.comm(comm)?, call.group(group)?);
+    let (comm, group) = (call.intracomm(comm)?, call.group(group)?);
     let made = call.finish(comm.create_group(&group, checked_tag(tag)?))?;
     hand_out(call, new, made)
 }
 
+pub(super) fn intercomm_create(
+    call: &mut Call,
+    local: i32,
+    local_leader: i32,
+    bridge: i32,
+    remote_leader: i32,
+    tag: i32,
+    new: Pointer,
+) -> Result {
+    let (comm, blame) = (call.intracomm(local)?, call.blame);
+    let leader = comm.group().check(local_leader.into())?;
+    // The bridge and the rank in it matter to the leader alone.
+    let bridge = (comm.rank() == leader)
+        .then(|| call.comm(bridge))
+        .transpose()?;
+    call.blame = blame;
+    let bridge = match &bridge {
+        Some(bridge) => Some((bridge, bridge.peers().check(remote_leader.into())?)),
+        None => None,
+    };
+    let made = call.finish(comm.connect(leader, bridge, checked_tag(tag)?))?;
+    hand_out(call, new, Some(made))
+}
+
+pub(super) fn intercomm_merge(call: &mut Call, comm: i32, high: i32, new: Pointer) -> Result {
+    let comm = call.intercomm(comm)?;
+    let made = call.finish(comm.merge(high != 0))?;
+    hand_out(call, new, made)
+}
+
 pub(super) fn free(call: &mut Call, comm: Pointer) -> Result {
-    call.rank.communicators.remove(call.read(comm)?)?;
+    let handle = call.read(comm)?;
+    call.comm(handle)?;
+    call.rank.communicators.with(handle, |_| ())?;
+    call.strip(handle)?;
+    call.rank.communicators.remove(handle)?;
     call.write(comm, MPI_COMM_NULL)
 }
 
-fn checked_errhandler(handle: i32) -> Result<i32> {
-    match handle {
-        MPI_ERRORS_ARE_FATAL | MPI_ERRORS_ABORT | MPI_ERRORS_RETURN => Ok(handle),
-        _ => Err(Fault::new(
-            MPI_ERR_ARG,
-            format_args!("{handle:#x} is not an error handler"),
-        )),
-    }
+/// Once every rank has come, every message that was to be received has been.
+pub(super) fn disconnect(call: &mut Call, at: Pointer) -> Result {
+    let comm = call.comm(call.read(at)?)?;
+    call.finish(comm.barrier())?;
+    free(call, at)
 }
 
-pub(super) fn set_errhandler(call: &mut Call, comm: i32, errhandler: i32) -> Result {
-    call.with_communicator(comm, |it| {
-        checked_errhandler(errhandler).map(|valid| it.errhandler.set(valid))
-    })?
-}
-
-pub(super) fn get_errhandler(call: &mut Call, comm: i32, errhandler: Pointer) -> Result {
-    let handle = call.with_communicator(comm, |it| it.errhandler.get())?;
-    call.write(errhandler, handle)
-}
-
-pub(super) fn errhandler_free(call: &mut Call, errhandler: Pointer) -> Result {
-    checked_errhandler(call.read(errhandler)?)?;
-    call.write(errhandler, MPI_ERRHANDLER_NULL)
-}
-
-/// The guest gets a pointer to the value, so the values must lie in its memory.
-pub(super) fn get_attr(
-    call: &mut Call,
-    comm: i32,
-    key: i32,
-    value: Pointer,
-    flag: Pointer,
-) -> Result {
-    call.comm(comm)?;
-    let attributes = [
-        (MPI_TAG_UB, i32::MAX),
-        (MPI_IO, MPI_ANY_SOURCE),
-        (MPI_HOST, MPI_PROC_NULL),
-        (MPI_WTIME_IS_GLOBAL, 0),
-        (MPI_APPNUM, 0),
-        (MPI_LASTUSEDCODE, MPI_ERR_LASTCODE),
-        (MPI_UNIVERSE_SIZE, call.rank.world.comm.size() as i32),
-    ];
-    let index = (attributes.iter().position(|&(known, _)| known == key)).ok_or_else(|| {
-        Fault::new(
-            MPI_ERR_KEYVAL,
-            format_args!("{key} is not an attribute key"),
-        )
-    })?;
-    let values = attributes.map(|(_, value)| value);
-    let at = match call.rank.attributes.get() {
-        Some(&at) => at,
-        None => call.allocate(size_of_val(&values) as u64)?,
-    };
-    call.write(at, values)?;
-    call.rank.attributes.get_or_init(|| at);
-    call.write(value, at + 4 * index as Pointer)?;
-    call.write_flag(flag, true)
+/// No job was spawned by another.
+pub(super) fn get_parent(call: &mut Call, parent: Pointer) -> Result {
+    call.write(parent, MPI_COMM_NULL)
 }

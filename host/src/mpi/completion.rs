@@ -1,73 +1,26 @@
-//! Requests, and the wait and test families.
+//! The wait and test families.
 
 use gangway_abi::constants::*;
 use gangway_mpi::{Request, Status};
 
 use super::call::{Call, Pointer};
 use super::fault::{Fault, Result, natural};
-use super::status::FROM_NOBODY;
-
-#[derive(Clone)]
-pub(super) enum Operation {
-    Started(Request),
-    /// A receive from `MPI_PROC_NULL`.
-    FromNobody,
-}
-
-impl Operation {
-    #[inline]
-    pub fn status(&self) -> Option<Status> {
-        match self {
-            Self::Started(request) => request.status(),
-            Self::FromNobody => Some(FROM_NOBODY),
-        }
-    }
-}
-
-/// What a request handle stands for.
-#[derive(Clone)]
-pub(super) struct Pending {
-    operation: Operation,
-    /// That of the communicator that it was started on.
-    errhandler: i32,
-}
-
-impl Call<'_> {
-    pub(super) fn hand_out(&self, request: Pointer, operation: Operation) -> Result {
-        self.write(
-            request,
-            self.rank.requests.insert(Pending {
-                operation,
-                errhandler: self.errhandler,
-            })?,
-        )
-    }
-
-    /// Waits, or else tests once.
-    fn look<T>(&mut self, blocking: bool, ready: impl FnMut() -> Option<T>) -> Result<Option<T>> {
-        if blocking {
-            self.wait_until(ready).map(Some)
-        } else {
-            self.test(ready)
-        }
-    }
-}
 
 /// A guest's array of requests.
 struct Requests {
     at: Pointer,
     handles: Vec<i32>,
-    /// Those that are not null, with their indices.
-    active: Vec<(usize, Operation)>,
+    /// Those that are neither null nor idle, with their indices.
+    active: Vec<(usize, Request)>,
 }
 
 impl Requests {
     fn read(call: &Call, count: i32, at: Pointer) -> Result<Self> {
         let handles: Vec<i32> = call.read_array(at, natural(count)?)?;
-        let active = (handles.iter().enumerate())
-            .filter(|(_, handle)| **handle != MPI_REQUEST_NULL)
-            .map(|(index, &handle)| Ok((index, call.rank.requests.get(handle)?.operation)))
-            .collect::<Result<_>>()?;
+        let mut active = Vec::new();
+        for (index, &handle) in handles.iter().enumerate() {
+            active.extend(call.active_request(handle)?.map(|request| (index, request)));
+        }
         Ok(Self {
             at,
             handles,
@@ -78,16 +31,11 @@ impl Requests {
     fn completed(&self) -> impl Iterator<Item = (usize, Status)> {
         self.active
             .iter()
-            .filter_map(|(index, operation)| Some((*index, operation.status()?)))
+            .filter_map(|(index, request)| Some((*index, request.status()?)))
     }
 
-    /// Frees a completed request, and nulls the guest's handle.
-    fn retire(&self, call: &mut Call, index: usize, status: &Status) -> Result {
-        let pending = call.rank.requests.remove(self.handles[index])?;
-        if status.error.is_some() {
-            call.errhandler = pending.errhandler;
-        }
-        call.write(self.at + 4 * index as Pointer, MPI_REQUEST_NULL)
+    fn retire(&self, call: &mut Call, index: usize, status: Status) -> Result<Status> {
+        call.retire(self.at + 4 * index as Pointer, self.handles[index], status)
     }
 }
 
@@ -113,8 +61,7 @@ fn any(
     let Some((index, status)) = call.look(blocking, || requests.completed().next())? else {
         return Ok(None);
     };
-    requests.retire(call, index, &status)?;
-    Ok(Some((Some(index), status)))
+    Ok(Some((Some(index), requests.retire(call, index, status)?)))
 }
 
 /// Every status, if every request is complete.
@@ -128,7 +75,7 @@ fn all(
     let mut unfinished = requests.active.iter().peekable();
     let all_done = || {
         while unfinished
-            .next_if(|(_, operation)| operation.status().is_some())
+            .next_if(|(_, request)| request.status().is_some())
             .is_some()
         {}
         unfinished.peek().is_none().then_some(())
@@ -138,8 +85,7 @@ fn all(
     }
     let mut statuses = vec![Status::default(); requests.handles.len()];
     for (index, status) in requests.completed() {
-        requests.retire(call, index, &status)?;
-        statuses[index] = status;
+        statuses[index] = requests.retire(call, index, status)?;
     }
     Ok(Some(statuses))
 }
@@ -161,9 +107,8 @@ pub(super) fn some<const BLOCKING: bool>(
     call.look(BLOCKING, || requests.completed().next())?;
     let (mut done, mut results) = (Vec::new(), Vec::new());
     for (index, status) in requests.completed() {
-        requests.retire(call, index, &status)?;
+        results.push(requests.retire(call, index, status)?);
         done.push(index as i32);
-        results.push(status);
     }
     call.write(out_count, done.len() as i32)?;
     call.write_array(indices, &done)?;
@@ -221,25 +166,4 @@ pub(super) fn testall(
     let results = all(call, false, count, requests)?;
     call.write_flag(flag, results.is_some())?;
     report_many(call, statuses, &results.unwrap_or_default())
-}
-
-pub(super) fn request_free(call: &mut Call, request: Pointer) -> Result {
-    call.rank.requests.remove(call.read(request)?)?;
-    call.write(request, MPI_REQUEST_NULL)
-}
-
-pub(super) fn request_get_status(
-    call: &mut Call,
-    request: i32,
-    flag: Pointer,
-    status: Pointer,
-) -> Result {
-    let mut found = Some(Status::default());
-    if request != MPI_REQUEST_NULL {
-        let pending = call.rank.requests.get(request)?;
-        call.errhandler = pending.errhandler;
-        found = call.test(|| pending.operation.status())?;
-    }
-    call.write_flag(flag, found.is_some())?;
-    found.map_or(Ok(()), |result| call.report(status, result))
 }

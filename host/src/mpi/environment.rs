@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use gangway_abi::constants::*;
-use gangway_abi::{ConstantGroup, constant_name};
 
 use super::call::{Call, Pointer};
 use super::fault::{Fault, Result};
@@ -64,6 +63,8 @@ pub(super) fn is_thread_main(call: &mut Call, flag: Pointer) -> Result {
 
 /// The barrier lets every transfer end before any rank reuses its buffers.
 pub(super) fn finalize(call: &mut Call) -> Result {
+    call.strip(MPI_COMM_SELF)?;
+    call.strip(MPI_COMM_WORLD)?;
     let world = call.comm(MPI_COMM_WORLD)?;
     call.finish(world.barrier())?;
     call.rank.phase.set(Phase::Finalized);
@@ -105,44 +106,6 @@ pub(super) fn get_processor_name(call: &mut Call, name: Pointer, len: Pointer) -
     call.write_text(name, len, &call.rank.processor_name, MPI_MAX_PROCESSOR_NAME)
 }
 
-fn error_name(code: i32) -> Result<&'static str> {
-    constant_name(ConstantGroup::ErrorClass, code)
-        .ok_or_else(|| Fault::new(MPI_ERR_ARG, format_args!("{code} is not an error code")))
-}
-
-pub(super) fn error_string(call: &mut Call, code: i32, text: Pointer, len: Pointer) -> Result {
-    let meaning = match code {
-        MPI_SUCCESS => ": no error",
-        MPI_ERR_BUFFER => ": invalid buffer",
-        MPI_ERR_COUNT => ": invalid count",
-        MPI_ERR_TYPE => ": invalid datatype",
-        MPI_ERR_TAG => ": invalid tag",
-        MPI_ERR_COMM => ": invalid communicator",
-        MPI_ERR_RANK => ": invalid rank",
-        MPI_ERR_REQUEST => ": invalid request",
-        MPI_ERR_ROOT => ": invalid root",
-        MPI_ERR_GROUP => ": invalid group",
-        MPI_ERR_OP => ": invalid operation",
-        MPI_ERR_ARG => ": invalid argument",
-        MPI_ERR_TRUNCATE => ": message longer than the receive buffer",
-        MPI_ERR_IN_STATUS => ": see the error in each status",
-        MPI_ERR_NO_MEM => ": out of memory",
-        _ => "",
-    };
-    call.write_text(
-        text,
-        len,
-        &[error_name(code)?, meaning].concat(),
-        MPI_MAX_ERROR_STRING,
-    )
-}
-
-/// Every code is its own class.
-pub(super) fn error_class(call: &mut Call, code: i32, class: Pointer) -> Result {
-    error_name(code)?;
-    call.write(class, code)
-}
-
 pub(super) fn alloc_mem(call: &mut Call, size: i32, _info: i32, base: Pointer) -> Result {
     let size = u64::try_from(size).map_err(|_| Fault::new(MPI_ERR_SIZE, "the size is negative"))?;
     let memory = call.allocate(size)?;
@@ -151,4 +114,9 @@ pub(super) fn alloc_mem(call: &mut Call, size: i32, _info: i32, base: Pointer) -
 
 pub(super) fn free_mem(call: &mut Call, base: Pointer) -> Result {
     call.free(base)
+}
+
+/// It is there for a profiler to replace.
+pub(super) fn pcontrol(_: &mut Call, _level: i32, _rest: Pointer) -> Result {
+    Ok(())
 }

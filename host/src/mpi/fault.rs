@@ -1,8 +1,8 @@
 //! How an MPI call fails.
 
 use gangway_abi::constants::*;
-use gangway_abi::{ConstantGroup, constant_name};
 use gangway_mpi::Error;
+use rustix::io::Errno;
 
 use crate::sandbox::BadAddress;
 
@@ -31,23 +31,22 @@ impl Fault {
             cause: cause.to_string().into(),
         }
     }
+}
 
-    /// The code for the guest, or else the end of the rank, with the error class as its exit code.
-    #[cold]
-    pub fn resolve(self, function: &str, errhandler: i32) -> wasmtime::Result<i32> {
-        match self {
-            Self::End(error) => Err(error),
-            Self::Mpi { class, .. } if errhandler == MPI_ERRORS_RETURN => Ok(class),
-            Self::Mpi { class, cause } => {
-                let name =
-                    constant_name(ConstantGroup::ErrorClass, class).unwrap_or("MPI_ERR_UNKNOWN");
-                let summary = format!("failed in {function}: {cause} ({name})");
-                Err(wasmtime::Error::new(Fatal {
-                    exit_code: class as u8,
-                    summary,
-                }))
-            }
-        }
+/// Refuses an argument unless `holds`.
+#[inline]
+pub(super) fn require(holds: bool, class: i32, cause: impl ToString) -> Result {
+    match holds {
+        true => Ok(()),
+        false => Err(Fault::new(class, cause)),
+    }
+}
+
+/// What a guest's callback returned.
+pub(super) fn callback_result(code: i32) -> Result {
+    match code {
+        MPI_SUCCESS => Ok(()),
+        _ => Err(Error::Callback(code).into()),
     }
 }
 
@@ -59,6 +58,29 @@ pub(super) fn class_of(error: Error) -> i32 {
         Error::Overflow | Error::TooDeep => MPI_ERR_TYPE,
         Error::UndefinedReduction => MPI_ERR_OP,
         Error::NoMemory(_) => MPI_ERR_NO_MEM,
+        Error::GroupsOverlap => MPI_ERR_COMM,
+        Error::OutsideWindow => MPI_ERR_RMA_RANGE,
+        Error::AlreadyAttached => MPI_ERR_RMA_ATTACH,
+        Error::NotAttached => MPI_ERR_BASE,
+        Error::Epoch(_) => MPI_ERR_RMA_SYNC,
+        Error::File(errno) => class_of_errno(errno),
+        Error::Callback(code) => code,
+    }
+}
+
+fn class_of_errno(errno: i32) -> i32 {
+    let error = std::io::Error::from_raw_os_error(errno);
+    match Errno::from_io_error(&error).unwrap_or(Errno::IO) {
+        Errno::NOENT => MPI_ERR_NO_SUCH_FILE,
+        Errno::EXIST => MPI_ERR_FILE_EXISTS,
+        Errno::ACCESS | Errno::PERM => MPI_ERR_ACCESS,
+        Errno::ROFS => MPI_ERR_READ_ONLY,
+        Errno::NOSPC => MPI_ERR_NO_SPACE,
+        Errno::DQUOT => MPI_ERR_QUOTA,
+        Errno::NOMEM => MPI_ERR_NO_MEM,
+        Errno::INVAL => MPI_ERR_ARG,
+        Errno::ISDIR | Errno::NOTDIR | Errno::NAMETOOLONG | Errno::LOOP => MPI_ERR_BAD_FILE,
+        _ => MPI_ERR_IO,
     }
 }
 

@@ -10,6 +10,7 @@ use super::fault::{Fault, Result};
 const MAX_HANDLES: usize = 1 << 22;
 
 pub(super) struct Table<T> {
+    first_handle: i32,
     noun: &'static str,
     error_class: i32,
     slots: RefCell<Slots<T>>,
@@ -20,10 +21,11 @@ struct Slots<T> {
     vacant: Vec<usize>,
 }
 
-impl<T: Clone> Table<T> {
-    /// `error_class` must differ between tables: it also picks the range of handles.
-    pub fn new(noun: &'static str, error_class: i32) -> Self {
+impl<T> Table<T> {
+    /// `range` must differ between tables. Range 0 holds the predefined handles.
+    pub fn new(range: i32, noun: &'static str, error_class: i32) -> Self {
         Self {
+            first_handle: range * MAX_HANDLES as i32,
             noun,
             error_class,
             slots: RefCell::new(Slots {
@@ -31,10 +33,6 @@ impl<T: Clone> Table<T> {
                 vacant: Vec::new(),
             }),
         }
-    }
-
-    fn first_handle(&self) -> i32 {
-        self.error_class * MAX_HANDLES as i32
     }
 
     pub fn insert(&self, object: T) -> Result<i32> {
@@ -51,7 +49,7 @@ impl<T: Clone> Table<T> {
             slots.objects.push(None);
         }
         slots.objects[index] = Some(object);
-        Ok(self.first_handle() + index as i32)
+        Ok(self.first_handle + index as i32)
     }
 
     /// `act` must not use this table.
@@ -66,7 +64,10 @@ impl<T: Clone> Table<T> {
     }
 
     #[inline]
-    pub fn get(&self, handle: i32) -> Result<T> {
+    pub fn get(&self, handle: i32) -> Result<T>
+    where
+        T: Clone,
+    {
         self.with(handle, |object| object.clone())
     }
 
@@ -84,7 +85,7 @@ impl<T: Clone> Table<T> {
 
     #[inline]
     fn index(&self, handle: i32) -> usize {
-        handle.wrapping_sub(self.first_handle()).cast_unsigned() as usize
+        handle.wrapping_sub(self.first_handle).cast_unsigned() as usize
     }
 
     #[cold]

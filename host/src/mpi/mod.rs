@@ -2,11 +2,14 @@
 //!
 //! - `imports` names each function; `call` is what they all work through; `fault` is how they fail.
 //! - `handles` and `predefined` turn a guest's integers into objects; `status` writes results back.
+//! - `kinds` lets names, attributes and error handlers treat all objects alike.
 //! - `callbacks` calls into the guest.
 //! - The rest are chapters of the standard.
 
 #![allow(clippy::too_many_arguments, reason = "the signatures are MPI's")]
 
+mod attributes;
+mod buffered;
 mod call;
 mod callbacks;
 mod collectives;
@@ -14,30 +17,48 @@ mod communicators;
 mod completion;
 mod datatypes;
 mod environment;
+mod errhandlers;
+mod error_codes;
 mod fault;
+mod files;
+mod generalized;
 mod groups;
 mod handles;
 mod imports;
+mod info;
+mod kinds;
+mod left_out;
 mod point_to_point;
 mod predefined;
-mod reductions;
+mod probes;
+mod requests;
 mod status;
+mod topology;
+mod windows;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use gangway_abi::constants::{
-    MPI_ERR_COMM, MPI_ERR_GROUP, MPI_ERR_OP, MPI_ERR_REQUEST, MPI_ERR_TYPE,
-};
+use gangway_abi::constants::*;
 use gangway_mpi::{BuiltinOnly, Group, Port};
 
+use self::attributes::Keyval;
+use self::buffered::Attached;
+use self::collectives::UserOp;
 use self::communicators::Communicator;
-use self::completion::Pending;
 use self::datatypes::Derived;
+use self::errhandlers::Errhandler;
+use self::error_codes::AddedCode;
 pub(crate) use self::fault::Fatal;
+use self::files::{Datarep, OpenFile};
 use self::handles::Table;
 pub(crate) use self::imports::add_to_linker;
-use self::reductions::UserOp;
+use self::info::Info;
+use self::kinds::Label;
+use self::probes::Message;
+use self::requests::Pending;
+use self::windows::Win;
 
 /// One rank's MPI. Calls share it, because a callback into the guest may call MPI again.
 pub(crate) struct State(Rc<Rank>);
@@ -60,8 +81,24 @@ struct Rank {
     datatypes: Table<Derived>,
     ops: Table<UserOp>,
     requests: Table<Pending>,
+    messages: Table<Message>,
+    infos: Table<Info>,
+    keyvals: Table<Keyval>,
+    errhandlers: Table<Errhandler>,
+    windows: Table<Rc<Win>>,
+    files: Table<Rc<OpenFile>>,
+    /// By the handle of the object that bears them.
+    labels: RefCell<HashMap<i32, Label>>,
     /// Where the values of the predefined attributes lie in the guest, once it has asked for one.
     attributes: OnceCell<u32>,
+    /// The handles of error handlers and of Fortran 90's types, which are made once and never freed.
+    known_errhandlers: RefCell<HashMap<Errhandler, i32>>,
+    known_kinds: RefCell<HashMap<(i32, Vec<i32>), i32>>,
+    added_codes: RefCell<Vec<AddedCode>>,
+    send_buffer: RefCell<Attached>,
+    datareps: RefCell<HashMap<Vec<u8>, Datarep>>,
+    /// That of `MPI_FILE_NULL`, which new files start with.
+    file_errhandler: Cell<i32>,
 }
 
 impl State {
@@ -71,12 +108,25 @@ impl State {
             phase: Cell::new(Phase::Fresh),
             world: Communicator::new(port.world()),
             alone: Communicator::new(port.alone()),
-            communicators: Table::new("communicator", MPI_ERR_COMM),
-            groups: Table::new("group", MPI_ERR_GROUP),
-            datatypes: Table::new("datatype", MPI_ERR_TYPE),
-            ops: Table::new("operation", MPI_ERR_OP),
-            requests: Table::new("request", MPI_ERR_REQUEST),
+            communicators: Table::new(1, "communicator", MPI_ERR_COMM),
+            groups: Table::new(2, "group", MPI_ERR_GROUP),
+            datatypes: Table::new(3, "datatype", MPI_ERR_TYPE),
+            ops: Table::new(4, "operation", MPI_ERR_OP),
+            requests: Table::new(5, "request", MPI_ERR_REQUEST),
+            messages: Table::new(6, "message", MPI_ERR_REQUEST),
+            infos: Table::new(7, "info object", MPI_ERR_INFO),
+            keyvals: Table::new(8, "attribute key", MPI_ERR_KEYVAL),
+            errhandlers: Table::new(9, "error handler", MPI_ERR_ARG),
+            windows: Table::new(10, "window", MPI_ERR_WIN),
+            files: Table::new(11, "file", MPI_ERR_FILE),
+            labels: RefCell::default(),
             attributes: OnceCell::new(),
+            known_errhandlers: RefCell::default(),
+            known_kinds: RefCell::default(),
+            added_codes: RefCell::default(),
+            send_buffer: RefCell::default(),
+            datareps: RefCell::new(Datarep::predefined()),
+            file_errhandler: Cell::new(MPI_ERRORS_RETURN),
             port,
         }))
     }

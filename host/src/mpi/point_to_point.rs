@@ -1,12 +1,19 @@
-//! Sends, receives and probes.
+//! Sends and receives: blocking, immediate and persistent.
+
+use std::rc::Rc;
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Buffer, Comm, Request, SendMode, Status};
+use gangway_mpi::{Buffer, Comm, Request, SendMode};
 
 use super::call::{Call, Pointer};
-use super::completion::Operation;
 use super::fault::{Fault, Result};
+use super::requests::Role;
 use super::status::FROM_NOBODY;
+
+/// A ready send is a standard one.
+pub(super) const STANDARD: u8 = 0;
+pub(super) const SYNCHRONOUS: u8 = 1;
+pub(super) const BUFFERED: u8 = 2;
 
 #[inline]
 pub(super) fn checked_tag(tag: i32) -> Result<i32> {
@@ -19,94 +26,129 @@ pub(super) fn checked_tag(tag: i32) -> Result<i32> {
     Ok(tag)
 }
 
-/// Where a send goes: nowhere, for `MPI_PROC_NULL`.
-struct Destination(Option<(usize, i32)>);
-
-impl Destination {
-    #[inline]
-    fn new(comm: &Comm, rank: i32, tag: i32) -> Result<Self> {
-        let tag = checked_tag(tag)?;
-        Ok(Self(if rank == MPI_PROC_NULL {
-            None
-        } else {
-            Some((comm.group().check(rank.into())?, tag))
-        }))
-    }
-
-    #[inline]
-    fn send(self, comm: &Comm, payload: &Buffer, mode: SendMode) -> Request {
-        self.0.map_or(Request::SENT, |(rank, tag)| {
-            comm.send(rank, tag, payload, mode)
-        })
-    }
-}
-
-/// What a receive accepts: nothing, for `MPI_PROC_NULL`.
+/// What a receive accepts.
 #[derive(Clone, Copy)]
-struct Source(Option<(Option<usize>, Option<i32>)>);
+pub(super) struct Source {
+    pub rank: Option<usize>,
+    pub tag: Option<i32>,
+}
 
 impl Source {
+    /// `None` for `MPI_PROC_NULL`.
     #[inline]
-    fn new(comm: &Comm, rank: i32, tag: i32) -> Result<Self> {
-        let tag = if tag == MPI_ANY_TAG {
-            None
-        } else {
-            Some(checked_tag(tag)?)
+    pub fn new(comm: &Comm, rank: i32, tag: i32) -> Result<Option<Self>> {
+        let tag = (tag != MPI_ANY_TAG).then(|| checked_tag(tag)).transpose()?;
+        let rank = match rank {
+            MPI_PROC_NULL => return Ok(None),
+            MPI_ANY_SOURCE => None,
+            _ => Some(comm.peers().check(rank.into())?),
         };
-        Ok(Self(match rank {
-            MPI_PROC_NULL => None,
-            MPI_ANY_SOURCE => Some((None, tag)),
-            _ => Some((Some(comm.group().check(rank.into())?), tag)),
-        }))
+        Ok(Some(Self { rank, tag }))
     }
+}
 
+/// The checked arguments of a send.
+pub(super) struct Outgoing {
+    comm: Comm,
+    /// `None` for `MPI_PROC_NULL`.
+    to: Option<usize>,
+    tag: i32,
+    payload: Buffer,
+}
+
+/// The checked arguments of a receive.
+pub(super) struct Incoming {
+    comm: Comm,
+    from: Option<Source>,
+    buffer: Buffer,
+}
+
+impl Call<'_> {
     #[inline]
-    fn receive(self, comm: &Comm, buffer: Buffer) -> Operation {
-        self.0.map_or(Operation::FromNobody, |(rank, tag)| {
-            Operation::Started(comm.receive(rank, tag, buffer))
+    fn outgoing(
+        &mut self,
+        buf: Pointer,
+        count: i32,
+        datatype: i32,
+        to: i32,
+        tag: i32,
+        comm: i32,
+    ) -> Result<Outgoing> {
+        let comm = self.comm(comm)?;
+        Ok(Outgoing {
+            tag: checked_tag(tag)?,
+            to: (to != MPI_PROC_NULL)
+                .then(|| comm.peers().check(to.into()))
+                .transpose()?,
+            payload: self.buffer(buf, count, datatype)?,
+            comm,
         })
     }
 
-    fn probe(self, comm: &Comm) -> Option<Status> {
-        self.0
-            .map_or(Some(FROM_NOBODY), |(rank, tag)| comm.probe(rank, tag))
+    #[inline]
+    fn incoming(
+        &mut self,
+        buf: Pointer,
+        count: i32,
+        datatype: i32,
+        from: i32,
+        tag: i32,
+        comm: i32,
+    ) -> Result<Incoming> {
+        let comm = self.comm(comm)?;
+        Ok(Incoming {
+            from: Source::new(&comm, from, tag)?,
+            buffer: self.buffer(buf, count, datatype)?,
+            comm,
+        })
     }
 }
 
-#[inline]
-fn start_send<const SYNCHRONOUS: bool>(
-    call: &mut Call,
-    buf: Pointer,
-    count: i32,
-    datatype: i32,
-    to: i32,
-    tag: i32,
-    comm: i32,
-) -> Result<Request> {
-    let comm = call.comm(comm)?;
-    let mode = if SYNCHRONOUS {
-        SendMode::Synchronous
-    } else {
-        SendMode::Standard
-    };
-    Ok(Destination::new(&comm, to, tag)?.send(&comm, &call.buffer(buf, count, datatype)?, mode))
+impl Outgoing {
+    #[inline]
+    fn start(&self, call: &mut Call, mode: u8) -> Result<Request> {
+        let Some(to) = self.to else {
+            return Ok(Request::SENT);
+        };
+        let send = |payload: &Buffer, mode| self.comm.send(to, self.tag, payload, mode);
+        match mode {
+            STANDARD => Ok(send(&self.payload, SendMode::Standard)),
+            SYNCHRONOUS => Ok(send(&self.payload, SendMode::Synchronous)),
+            _ => (call.send_buffered(&self.payload, |copy| send(copy, SendMode::Standard)))
+                .map(|()| Request::SENT),
+        }
+    }
 }
 
-#[inline]
-fn start_receive(
-    call: &mut Call,
-    buf: Pointer,
-    count: i32,
-    datatype: i32,
-    from: i32,
-    tag: i32,
-    comm: i32,
-) -> Result<Operation> {
-    let comm = call.comm(comm)?;
-    Ok(Source::new(&comm, from, tag)?.receive(&comm, call.buffer(buf, count, datatype)?))
+impl Incoming {
+    #[inline]
+    fn start(&self) -> Request {
+        match self.from {
+            Some(Source { rank, tag }) => self.comm.receive(rank, tag, self.buffer.clone()),
+            None => Request::ended(FROM_NOBODY),
+        }
+    }
 }
 
-pub(super) fn send<const SYNCHRONOUS: bool>(
+pub(super) enum Persistent {
+    Send(Outgoing, u8),
+    Receive(Incoming),
+}
+
+impl Persistent {
+    pub fn start(&self, call: &mut Call) -> Result<Request> {
+        match self {
+            Self::Send(outgoing, mode) => outgoing.start(call, *mode),
+            Self::Receive(incoming) => Ok(incoming.start()),
+        }
+    }
+
+    fn hand_out(self, call: &Call, request: Pointer) -> Result {
+        call.hand_out_as(request, None, Role::Persistent(Rc::new(self)))
+    }
+}
+
+pub(super) fn send<const MODE: u8>(
     call: &mut Call,
     buf: Pointer,
     count: i32,
@@ -115,11 +157,13 @@ pub(super) fn send<const SYNCHRONOUS: bool>(
     tag: i32,
     comm: i32,
 ) -> Result {
-    let request = start_send::<SYNCHRONOUS>(call, buf, count, datatype, to, tag, comm)?;
+    let outgoing = call.outgoing(buf, count, datatype, to, tag, comm)?;
+    let request = outgoing.start(call, MODE)?;
     call.finish(request).map(drop)
 }
 
-pub(super) fn isend<const SYNCHRONOUS: bool>(
+/// If `PERSISTENT`, the request is made and not started.
+pub(super) fn isend<const MODE: u8, const PERSISTENT: bool>(
     call: &mut Call,
     buf: Pointer,
     count: i32,
@@ -129,8 +173,12 @@ pub(super) fn isend<const SYNCHRONOUS: bool>(
     comm: i32,
     request: Pointer,
 ) -> Result {
-    let started = start_send::<SYNCHRONOUS>(call, buf, count, datatype, to, tag, comm)?;
-    call.hand_out(request, Operation::Started(started))
+    let outgoing = call.outgoing(buf, count, datatype, to, tag, comm)?;
+    if PERSISTENT {
+        return Persistent::Send(outgoing, MODE).hand_out(call, request);
+    }
+    let started = outgoing.start(call, MODE)?;
+    call.hand_out(request, started)
 }
 
 pub(super) fn recv(
@@ -143,12 +191,14 @@ pub(super) fn recv(
     comm: i32,
     status: Pointer,
 ) -> Result {
-    let receive = start_receive(call, buf, count, datatype, from, tag, comm)?;
+    let receive = call
+        .incoming(buf, count, datatype, from, tag, comm)?
+        .start();
     let received = call.wait_until(|| receive.status())?;
     call.report(status, received)
 }
 
-pub(super) fn irecv(
+pub(super) fn irecv<const PERSISTENT: bool>(
     call: &mut Call,
     buf: Pointer,
     count: i32,
@@ -158,8 +208,11 @@ pub(super) fn irecv(
     comm: i32,
     request: Pointer,
 ) -> Result {
-    let receive = start_receive(call, buf, count, datatype, from, tag, comm)?;
-    call.hand_out(request, receive)
+    let incoming = call.incoming(buf, count, datatype, from, tag, comm)?;
+    if PERSISTENT {
+        return Persistent::Receive(incoming).hand_out(call, request);
+    }
+    call.hand_out(request, incoming.start())
 }
 
 pub(super) fn sendrecv(
@@ -177,16 +230,9 @@ pub(super) fn sendrecv(
     comm: i32,
     status: Pointer,
 ) -> Result {
-    let comm = call.comm(comm)?;
-    let outgoing = (
-        Destination::new(&comm, to, send_tag)?,
-        call.buffer(send_buf, send_count, send_type)?,
-    );
-    let incoming = (
-        Source::new(&comm, from, recv_tag)?,
-        call.buffer(recv_buf, recv_count, recv_type)?,
-    );
-    exchange(call, &comm, outgoing, incoming, status)
+    let outgoing = call.outgoing(send_buf, send_count, send_type, to, send_tag, comm)?;
+    let incoming = call.incoming(recv_buf, recv_count, recv_type, from, recv_tag, comm)?;
+    exchange(call, &outgoing, &incoming, status)
 }
 
 pub(super) fn sendrecv_replace(
@@ -201,51 +247,16 @@ pub(super) fn sendrecv_replace(
     comm: i32,
     status: Pointer,
 ) -> Result {
-    let comm = call.comm(comm)?;
-    let buffer = call.buffer(buf, count, datatype)?;
-    let copy = comm.port().scratch(buffer.len())?;
-    copy.copy_from(&buffer)?;
-    let outgoing = (Destination::new(&comm, to, send_tag)?, copy);
-    exchange(
-        call,
-        &comm,
-        outgoing,
-        (Source::new(&comm, from, recv_tag)?, buffer),
-        status,
-    )
+    let mut outgoing = call.outgoing(buf, count, datatype, to, send_tag, comm)?;
+    let incoming = call.incoming(buf, count, datatype, from, recv_tag, comm)?;
+    outgoing.payload = call.rank.port.scratch(incoming.buffer.len())?;
+    outgoing.payload.copy_from(&incoming.buffer)?;
+    exchange(call, &outgoing, &incoming, status)
 }
 
-fn exchange(
-    call: &mut Call,
-    comm: &Comm,
-    outgoing: (Destination, Buffer),
-    incoming: (Source, Buffer),
-    status: Pointer,
-) -> Result {
-    let receive = incoming.0.receive(comm, incoming.1);
-    let send = outgoing.0.send(comm, &outgoing.1, SendMode::Standard);
+fn exchange(call: &mut Call, outgoing: &Outgoing, incoming: &Incoming, status: Pointer) -> Result {
+    let receive = incoming.start();
+    let send = outgoing.start(call, STANDARD)?;
     let received = call.wait_until(|| send.status().and(receive.status()))?;
     call.report(status, received)
-}
-
-pub(super) fn probe(call: &mut Call, from: i32, tag: i32, comm: i32, status: Pointer) -> Result {
-    let comm = call.comm(comm)?;
-    let source = Source::new(&comm, from, tag)?;
-    let found = call.wait_until(|| source.probe(&comm))?;
-    call.report(status, found)
-}
-
-pub(super) fn iprobe(
-    call: &mut Call,
-    from: i32,
-    tag: i32,
-    comm: i32,
-    flag: Pointer,
-    status: Pointer,
-) -> Result {
-    let comm = call.comm(comm)?;
-    let source = Source::new(&comm, from, tag)?;
-    let found = call.test(|| source.probe(&comm))?;
-    call.write_flag(flag, found.is_some())?;
-    found.map_or(Ok(()), |found| call.report(status, found))
 }

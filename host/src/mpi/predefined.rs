@@ -14,8 +14,11 @@ pub(super) fn datatype(handle: i32) -> Option<&'static Datatype> {
 }
 
 fn build(handle: i32) -> Option<Datatype> {
-    use Element::{Complex, Located};
+    use Element::{Complex, Located, Pair};
     use Scalar::{F32, F64, F128, I16, I32};
+    if matches!(handle, MPI_LB | MPI_UB) {
+        return Datatype::indexed(Vec::new()).ok();
+    }
     Some(Datatype::of(match handle {
         MPI_C_FLOAT_COMPLEX | MPI_CXX_FLOAT_COMPLEX | MPI_COMPLEX | MPI_COMPLEX8 => Complex(F32),
         MPI_C_DOUBLE_COMPLEX | MPI_CXX_DOUBLE_COMPLEX | MPI_DOUBLE_COMPLEX | MPI_COMPLEX16 => {
@@ -27,6 +30,8 @@ fn build(handle: i32) -> Option<Datatype> {
         MPI_FLOAT_INT => Located(F32),
         MPI_DOUBLE_INT => Located(F64),
         MPI_LONG_DOUBLE_INT => Located(F128),
+        MPI_2REAL => Pair(F32),
+        MPI_2DOUBLE_PRECISION => Pair(F64),
         _ => Element::Scalar(scalar(handle)?),
     }))
 }

@@ -74,6 +74,7 @@ impl End {
             placement: vec![0, 1],
             node: node as u32,
             crowded: false,
+            reproducible: false,
             network: Some(NetworkConfig {
                 socket: self.socket,
                 identity: self.identity,

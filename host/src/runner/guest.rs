@@ -3,7 +3,7 @@
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use gangway_mpi::Port;
+use gangway_mpi::{Fabric, Port};
 
 use super::process::Body;
 use super::unopened::Unopened;
@@ -55,6 +55,10 @@ impl Guest {
 }
 
 impl Body for Guest {
+    fn prepare(&self, fabric: &Fabric) -> std::io::Result<()> {
+        fabric.start_agent(self.grants.clone())
+    }
+
     fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure> {
         let (rank, uplink) = (port.world_rank(), self.uplink);
         let unopened = self.unopened.clone();

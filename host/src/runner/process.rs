@@ -29,6 +29,11 @@ const OVERTIME: Duration = Duration::from_millis(100);
 
 /// A program that is loaded, and ready to be run by any number of ranks.
 pub(super) trait Body: Send + Sync {
+    /// Starts whatever else it needs of the fabric, before any rank runs.
+    fn prepare(&self, _: &Fabric) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Runs the port's rank to its end on this thread.
     fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure>;
 }
@@ -94,6 +99,7 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
         placement: plan.placement.clone(),
         node: plan.node,
         crowded: plan.crowded,
+        reproducible: plan.reproducible,
         network: endpoint.map(|(socket, identity)| NetworkConfig {
             socket,
             identity,
@@ -102,6 +108,7 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
         }),
     })?;
 
+    body.prepare(&fabric)?;
     let shared = deadline.clone();
     spawn_ranks(uplink, &fabric, &plan, move |port| {
         body.run(port, shared.clone())

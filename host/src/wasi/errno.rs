@@ -50,12 +50,19 @@ impl Errno {
     pub(super) fn cause(self) -> String {
         match self.on_host() {
             None | Some(Os::PERM) => "Not permitted, or outside the job's directories".into(),
-            Some(error) => {
-                let mut text = error.to_string();
-                text.truncate(text.find(" (os error").unwrap_or(text.len()));
-                text
-            }
+            Some(error) => without_number(&error.to_string()).into(),
         }
+    }
+}
+
+/// The text of a host's error, less the number at its end.
+pub(super) fn without_number(text: &str) -> &str {
+    text.split(" (os error").next().unwrap_or(text)
+}
+
+impl From<Errno> for io::Error {
+    fn from(errno: Errno) -> Self {
+        errno.on_host().unwrap_or(Os::PERM).into()
     }
 }
 

@@ -137,6 +137,25 @@ impl Grants {
         alias.map(|root| ("/", root)).into_iter().chain(grants)
     }
 
+    /// Resolves a full path that has no `..`, as the guest's C library would.
+    pub(super) fn locate(&self, path: &Path) -> Result<Place> {
+        let within = |(name, root)| Some((path.strip_prefix(name).ok()?, root));
+        let nearest =
+            (self.preopens().filter_map(within)).min_by_key(|(rest, _)| rest.as_os_str().len());
+        let (rest, root): (_, &Root) = nearest.ok_or(Errno::PERM)?;
+        Ok(Place {
+            dir: Arc::clone(&root.dir),
+            path: Path::new(".").join(rest),
+            follow: true,
+            writable: root.writable,
+        })
+    }
+
+    /// A full path as seen from the working directory, if it lies there.
+    pub(super) fn shortened<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.working_dir).unwrap_or(path)
+    }
+
     /// Resolves a `path` that climbs out of the grant at `from` into a grant, as `../data/x` may.
     pub(super) fn climb(&self, from: &str, path: &Path, follow: bool) -> Option<Place> {
         let mut rest = path.as_os_str().as_bytes();

@@ -3,6 +3,7 @@
 //! - `imports`: every function, with its signature.
 //! - `process`, `clocks`, `transfer`, `descriptors`, `paths`: the functions, by family.
 //! - `grants`: the job's directories. `table`: a rank's descriptors.
+//! - `shared_files`: the same directories, for MPI-IO.
 //! - `errno`, `rights`, `metadata`: WASI's numbers and layouts.
 
 mod clocks;
@@ -14,10 +15,12 @@ mod metadata;
 mod paths;
 mod process;
 mod rights;
+mod shared_files;
 mod table;
 mod transfer;
 
 use std::cell::Cell;
+use std::path::Path;
 use std::sync::Arc;
 
 use gangway_wire::gang::Stream;
@@ -69,6 +72,12 @@ impl Wasi {
             on_unopened: surroundings.on_unopened,
             knows_working_dir: Cell::new(false),
         }
+    }
+
+    /// For a file that MPI could not open.
+    pub(crate) fn note_unopened(&self, path: &Path, cause: &str) {
+        let path = self.grants.shortened(path).to_string_lossy();
+        (self.on_unopened)(&path, errno::without_number(cause));
     }
 }
 

@@ -8,6 +8,7 @@ pub fn run<T: Send>(ranks: u32, body: impl Fn(Comm) -> T + Sync) -> Vec<T> {
         placement: vec![0; ranks as usize],
         node: 0,
         crowded: true,
+        reproducible: false,
         network: None,
     };
     let fabric = Fabric::new(config).unwrap();

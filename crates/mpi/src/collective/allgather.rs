@@ -7,6 +7,14 @@ use crate::{Buffer, Comm, Result};
 const MAX_PACKED_BLOCK: usize = 8 << 10;
 
 impl Comm {
+    /// Every rank's `value`, in order.
+    pub async fn collect<T: bytemuck::Pod>(&self, value: T) -> Result<Vec<T>> {
+        let all = Buffer::zeroed(size_of::<T>() * self.size())?;
+        self.allgather(Some(&Buffer::copy_of(&[value])?), &all.blocks(self.size()))
+            .await?;
+        Ok(all.to_vec())
+    }
+
     /// Fills `blocks`, one for each rank, on every rank. They may differ in length.
     pub async fn allgather(&self, mine: Option<&Buffer>, blocks: &[Buffer]) -> Result<()> {
         let round = self.next_round();

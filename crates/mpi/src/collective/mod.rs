@@ -4,13 +4,17 @@
 //! the root are ignored elsewhere. Where a rank's own data is an `Option`, `None` means that it
 //! already lies in the receive buffer.
 
+mod across;
 mod allgather;
 mod alltoall;
 mod broadcast;
+mod by_node;
 mod gather;
 mod reduce;
 mod scan;
 mod tree;
+
+pub(crate) use by_node::ByNode;
 
 use crate::matching::{Envelope, Pattern};
 use crate::{Buffer, Comm, Group, Port, Request, Result, SendMode};
@@ -45,7 +49,7 @@ impl<'a> Round<'a> {
 
     /// Senders go by world rank, since rounds among different subgroups may share a context and tag.
     #[inline]
-    fn send(&self, to: usize, payload: &Buffer) -> Request {
+    pub fn send(&self, to: usize, payload: &Buffer) -> Request {
         let envelope = Envelope {
             context: self.context,
             source: self.port.world_rank(),
@@ -60,7 +64,7 @@ impl<'a> Round<'a> {
     }
 
     #[inline]
-    fn receive(&self, from: usize, buffer: &Buffer) -> Request {
+    pub fn receive(&self, from: usize, buffer: &Buffer) -> Request {
         let source = Some(self.group.world_rank(from));
         self.port.receive(
             Pattern {
@@ -73,7 +77,7 @@ impl<'a> Round<'a> {
     }
 
     #[inline]
-    async fn exchange(
+    pub async fn exchange(
         &self,
         to: usize,
         payload: &Buffer,
@@ -95,22 +99,25 @@ impl<'a> Round<'a> {
         (self.rank + self.size - distance) % self.size
     }
 
-    /// Makes a communicator of this round's group, with a context from its first member.
-    pub async fn found_communicator(&self) -> Result<Comm> {
+    /// A new context, from the group's first member.
+    pub async fn agree_on_context(&self) -> Result<u64> {
         let context = Buffer::copy_of(&[self.port.new_context()])?;
         self.broadcast_down_tree(&context, 0).await?;
-        Ok(Comm::new(
-            self.port.clone(),
-            context.to_vec()[0],
-            self.group.clone(),
-            self.rank,
-        ))
+        Ok(context.to_vec()[0])
+    }
+
+    /// The same call's traffic, with another group. `rank` is this rank's place in it, if any.
+    fn among<'b>(&self, group: &'b Group, rank: usize) -> Round<'b>
+    where
+        'a: 'b,
+    {
+        Round::new(self.port, group, rank, self.context, self.tag)
     }
 }
 
 /// Waits for all of them, even after an error, so that none still uses its buffer.
 #[inline]
-async fn finish(requests: impl IntoIterator<Item = Request>) -> Result<()> {
+pub(crate) async fn finish(requests: impl IntoIterator<Item = Request>) -> Result<()> {
     let mut result = Ok(());
     for request in requests {
         result = result.and(request.await.map(drop));
@@ -125,9 +132,10 @@ fn doublings(limit: usize) -> impl DoubleEndedIterator<Item = usize> {
 }
 
 impl Comm {
-    /// A dissemination barrier: log₂ n steps.
+    /// A dissemination barrier: log₂ n steps. On an intercommunicator it spans both groups.
     pub async fn barrier(&self) -> Result<()> {
-        let round = self.next_round();
+        let both = self.is_inter().then(|| self.both_sides());
+        let round = both.as_ref().unwrap_or(self).next_round();
         for distance in doublings(round.size) {
             round
                 .exchange(
@@ -139,5 +147,18 @@ impl Comm {
                 .await?;
         }
         Ok(())
+    }
+
+    /// Sends and receives any buffers, each with a rank among [`Self::peers`]. Those between two
+    /// ranks pair up in order. It counts as a collective: every rank calls it, if only with none.
+    pub async fn swap(
+        &self,
+        outgoing: &[(usize, Buffer)],
+        incoming: &[(usize, Buffer)],
+    ) -> Result<()> {
+        let round = self.next_round().among(self.peers(), 0);
+        let receives = (incoming.iter()).map(|(from, buffer)| round.receive(*from, buffer));
+        let sends = (outgoing.iter()).map(|(to, payload)| round.send(*to, payload));
+        finish(receives.chain(sends).collect::<Vec<_>>()).await
     }
 }

@@ -32,31 +32,12 @@ impl Comm {
     /// Every rank gets the same bits. To reduce in place, pass the same buffer twice.
     pub async fn allreduce(&self, mine: &Buffer, result: &Buffer, op: &Reduction) -> Result<()> {
         let round = self.next_round();
-        let cube = Cube::new(round.size);
-        let Some((corner, partial)) = round.enter_cube(cube, mine, result, op).await? else {
-            return finish([round.receive(round.rank - 1, result)]).await;
-        };
-        if cube.corners == 1 {
-            result.copy_from(partial)?;
-        } else if mine.len() < MIN_HALVED {
-            round
-                .double_whole(cube, corner, partial, result, op)
-                .await?;
-        } else {
-            round.halve(cube, corner, partial, result, op).await?;
-            for bit in doublings(cube.corners).rev() {
-                let share = |corner| result.slice(share_of(corner, 2 * bit, result.len(), op));
-                let peer = cube.rank(corner ^ bit);
-                round
-                    .exchange(peer, &share(corner), peer, &share(corner ^ bit))
-                    .await?;
+        match self.by_node() {
+            Some(nodes) if mine.len() < MIN_HALVED => {
+                Box::pin(round.allreduce_by_node(nodes, mine, result, op)).await
             }
+            _ => round.allreduce(mine, result, op).await,
         }
-        finish(
-            cube.is_paired(round.rank)
-                .then(|| round.send(round.rank + 1, result)),
-        )
-        .await
     }
 
     /// Reduces `mine`, and leaves `lens[rank]` bytes of the result with each rank in turn.
@@ -119,6 +100,36 @@ fn share_of(corner: usize, limit: usize, len: usize, op: &Reduction) -> Range<us
 }
 
 impl Round<'_> {
+    pub(super) async fn allreduce(
+        &self,
+        mine: &Buffer,
+        result: &Buffer,
+        op: &Reduction,
+    ) -> Result<()> {
+        let cube = Cube::new(self.size);
+        let Some((corner, partial)) = self.enter_cube(cube, mine, result, op).await? else {
+            return finish([self.receive(self.rank - 1, result)]).await;
+        };
+        if cube.corners == 1 {
+            result.copy_from(partial)?;
+        } else if mine.len() < MIN_HALVED {
+            self.double_whole(cube, corner, partial, result, op).await?;
+        } else {
+            self.halve(cube, corner, partial, result, op).await?;
+            for bit in doublings(cube.corners).rev() {
+                let share = |corner| result.slice(share_of(corner, 2 * bit, result.len(), op));
+                let peer = cube.rank(corner ^ bit);
+                self.exchange(peer, &share(corner), peer, &share(corner ^ bit))
+                    .await?;
+            }
+        }
+        finish(
+            cube.is_paired(self.rank)
+                .then(|| self.send(self.rank + 1, result)),
+        )
+        .await
+    }
+
     /// Combines a peer's partial result with ours, on the side that its rank gives it.
     pub(super) async fn merge(
         &self,
@@ -136,7 +147,7 @@ impl Round<'_> {
         op.combine(self.port, left, right, out).await
     }
 
-    async fn reduce_up_tree(
+    pub(super) async fn reduce_up_tree(
         &self,
         mine: &Buffer,
         result: &Buffer,

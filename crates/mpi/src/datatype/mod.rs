@@ -3,17 +3,19 @@
 //! A datatype is kept as the tree that built it, so its cost follows its description, not its size.
 
 mod element;
+mod runs;
 mod walk;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use element::{Element, Scalar};
+pub(crate) use runs::Runs;
 
 use crate::{Error, Result};
 
 /// Walking a datatype recurses, so its depth is bounded.
-pub(crate) const MAX_DEPTH: u32 = 256;
+pub const MAX_DEPTH: u32 = 256;
 
 #[derive(Clone, Debug)]
 pub struct Datatype(Arc<Node>);
@@ -67,7 +69,7 @@ struct Measures {
 impl Datatype {
     /// A predefined type, laid out as a C compiler does.
     pub fn of(element: Element) -> Self {
-        let (Element::Scalar(part) | Element::Complex(part) | Element::Located(part)) = element;
+        let part = element.first_part();
         let size = element.size();
         let mut node = Node {
             shape: Shape::Basic,
@@ -94,7 +96,15 @@ impl Datatype {
             node = Arc::unwrap_or_clone(pair.0);
             node.measures.element = Some(element);
         }
+        if let Element::Pair(_) = element {
+            node.measures.values = 2;
+        }
         Self(Arc::new(node))
+    }
+
+    /// `len` bytes that need no alignment.
+    pub fn bytes(len: usize) -> Result<Self> {
+        Self::of(Element::Scalar(Scalar::Byte)).contiguous(len)
     }
 
     pub fn contiguous(&self, count: usize) -> Result<Self> {
@@ -184,6 +194,11 @@ impl Datatype {
             return Ok(0..0);
         }
         stretched(&self.0.measures.data, count, self.extent()).ok_or(Error::Overflow)
+    }
+
+    /// Whether its bounds were set by [`Self::resized`], in it or in a part of it.
+    pub fn is_resized(&self) -> bool {
+        self.0.measures.resized
     }
 
     /// The one kind of element that the type is made of, if there is just one.

@@ -77,6 +77,28 @@ impl Datatype {
         };
         Some(whole + partial)
     }
+
+    /// How many bytes the first `values` basic values of a message take.
+    pub fn len_of_values(&self, values: usize) -> Option<usize> {
+        let per_item = self.0.measures.values;
+        if values == 0 || per_item == 0 {
+            return Some(0);
+        }
+        let whole = (values / per_item).checked_mul(self.size())?;
+        let mut rest = values % per_item;
+        let partial = match &self.0.shape {
+            Shape::Basic => rest * self.size() / per_item,
+            Shape::Strided { item, .. } => item.len_of_values(rest)?,
+            Shape::Blocks(blocks) => (blocks.iter())
+                .map(|(_, block)| {
+                    let taken = rest.min(block.count * block.datatype.0.measures.values);
+                    rest -= taken;
+                    block.datatype.len_of_values(taken)
+                })
+                .sum::<Option<usize>>()?,
+        };
+        whole.checked_add(partial)
+    }
 }
 
 #[inline]

@@ -207,6 +207,17 @@ impl OpenMailbox<'_> {
         self.queues.waiting.matcher.keep_receive(pattern, receive);
     }
 
+    /// Returns whether `receive` was still unmatched.
+    pub fn withdraw_receive(&mut self, receive: &Arc<Transfer>) -> bool {
+        let matcher = &mut self.queues.waiting.matcher;
+        (matcher.withdraw_receive(|kept| Arc::ptr_eq(kept, receive))).is_some()
+    }
+
+    /// Returns whether such a message was still unmatched. It must not be a buffered one.
+    pub fn withdraw_message(&mut self, is_it: impl Fn(&Message) -> bool) -> bool {
+        (self.queues.waiting.matcher.withdraw_message(is_it)).is_some()
+    }
+
     pub fn take_receive(&mut self, envelope: &Envelope) -> Option<Arc<Transfer>> {
         self.queues.waiting.matcher.take_receive(envelope)
     }

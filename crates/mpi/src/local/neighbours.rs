@@ -48,6 +48,11 @@ impl Neighbours {
         &self.mailboxes[index]
     }
 
+    /// Takes an unmatched message back from whichever rank here it was sent to.
+    pub fn withdraw(&self, is_it: impl Fn(&Message) -> bool) -> bool {
+        (self.mailboxes.iter()).any(|mailbox| mailbox.open().withdraw_message(&is_it))
+    }
+
     /// Completes a transfer from any thread.
     pub fn complete(&self, transfer: &Transfer, status: Status) {
         transfer.complete(status);

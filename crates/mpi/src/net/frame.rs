@@ -29,6 +29,10 @@ pub(super) enum Frame {
     Credit { cost: u64 },
     /// Every rank on the sender's node has ended.
     Goodbye,
+    /// The sender would cancel an offer. If it has been accepted, there is no answer.
+    Withdraw { offer: u64 },
+    /// The offer will never be accepted.
+    Withdrawn { offer: u64 },
 }
 
 impl Frame {
@@ -50,6 +54,8 @@ impl Frame {
             Self::Data { offer } => (3, 0, none, 0, offer),
             Self::Credit { cost } => (4, 0, none, cost, 0),
             Self::Goodbye => (5, 0, none, 0, 0),
+            Self::Withdraw { offer } => (6, 0, none, 0, offer),
+            Self::Withdrawn { offer } => (7, 0, none, 0, offer),
         };
         let mut header = [0; HEADER_LEN];
         let mut rest = &mut header[..];
@@ -84,6 +90,8 @@ impl Frame {
             3 => Self::Data { offer },
             4 => Self::Credit { cost: len },
             5 => Self::Goodbye,
+            6 => Self::Withdraw { offer },
+            7 => Self::Withdrawn { offer },
             _ => return None,
         })
     }

@@ -125,6 +125,16 @@ impl Link {
         });
     }
 
+    /// Asks to cancel `send`. Returns whether it is an open offer on this link.
+    pub fn withdraw(&mut self, send: &Arc<Transfer>) -> bool {
+        let found = (self.offered.iter()).find(|(_, offered)| Arc::ptr_eq(offered, send));
+        let Some((&offer, _)) = found else {
+            return false;
+        };
+        self.say(Frame::Withdraw { offer });
+        true
+    }
+
     pub(super) fn refund(&mut self, cost: usize) {
         self.owed += cost;
         if self.owed >= REFUND_AT {
@@ -248,6 +258,18 @@ impl Link {
                     .credit
                     .checked_add(usize::try_from(cost).ok()?)
                     .filter(|&sum| sum <= CREDIT)?;
+            }
+            Frame::Withdraw { offer } => {
+                let wanted = (self.peer, offer);
+                if self.neighbours.withdraw(
+                    |it| matches!(*it, Message::Remote { node, offer, .. } if (node, offer) == wanted),
+                ) {
+                    self.say(Frame::Withdrawn { offer });
+                }
+            }
+            Frame::Withdrawn { offer } => {
+                let send = self.offered.remove(&offer)?;
+                self.neighbours.complete(&send, Status::CANCELLED);
             }
             Frame::Goodbye => self.peer_is_done = true,
             Frame::Data { .. } => return None,

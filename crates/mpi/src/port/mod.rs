@@ -1,9 +1,10 @@
-//! One rank's end of the fabric: it starts transfers, makes progress, and waits.
+//! One rank's end of the fabric: it makes progress, and waits.
 
 mod patience;
 mod scratch;
+mod transfers;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
@@ -11,11 +12,10 @@ use std::task::{Context, Poll, Waker};
 
 use patience::Patience;
 use scratch::ScratchPool;
+pub use transfers::Claimed;
 
-use crate::local::{Mailbox, Message};
-use crate::matching::{Envelope, Pattern};
-use crate::request::Transfer;
-use crate::{Buffer, Comm, Error, Fabric, Group, Request, Result, SendMode, Status, UserReduction};
+use crate::local::Mailbox;
+use crate::{Buffer, Comm, Error, Fabric, Group, Request, Result, Status, UserReduction};
 
 /// Runs the user's reduction functions. It is called on the rank's thread with no lock held, and
 /// may use the port itself.
@@ -47,7 +47,7 @@ struct State {
     mailbox: usize,
     /// Non-blocking collectives, which advance whenever the rank makes progress.
     tasks: RefCell<Vec<Task>>,
-    upcalls: RefCell<VecDeque<(UserReduction, Rc<OnceCell<Status>>)>>,
+    upcalls: RefCell<VecDeque<(UserReduction, Request)>>,
     /// Counts signs of life, after which a waiting rank spins afresh.
     activity: Cell<u64>,
     contexts_made: Cell<u64>,
@@ -75,7 +75,12 @@ impl Port {
 
     /// The index of this rank's node in the gang.
     pub fn node(&self) -> u32 {
-        self.0.fabric.placement[self.world_rank() as usize]
+        self.0.fabric.node
+    }
+
+    #[inline]
+    pub(crate) fn fabric(&self) -> &Fabric {
+        &self.0.fabric
     }
 
     /// Whether this node's ranks outnumber its cores.
@@ -120,72 +125,6 @@ impl Port {
         self.0.activity.update(|count| count + 1);
     }
 
-    #[inline]
-    pub(crate) fn send(
-        &self,
-        to: u32,
-        envelope: Envelope,
-        payload: &Buffer,
-        mode: SendMode,
-    ) -> Request {
-        self.note_activity();
-        let Fabric {
-            neighbours,
-            network,
-            placement,
-            ..
-        } = &self.0.fabric;
-        match neighbours.find(to) {
-            Some(mailbox) => neighbours.send(self.0.mailbox, mailbox, envelope, payload, mode),
-            None => {
-                let network = network.as_ref().expect("Fabric::new checks the placement");
-                network.with_link(placement[to as usize], |link| {
-                    link.send(self.0.mailbox, to, envelope, payload, mode)
-                })
-            }
-        }
-    }
-
-    #[inline]
-    pub(crate) fn receive(&self, pattern: Pattern, buffer: Buffer) -> Request {
-        self.note_activity();
-        let receive = Transfer::new(buffer, self.0.mailbox);
-        let mut mailbox = self.mailbox().open();
-        let Some((envelope, message)) = mailbox.take_message(&pattern) else {
-            mailbox.keep_receive(pattern, receive.clone());
-            return Request::of_transfer(receive);
-        };
-        // The network's lock is taken before a mailbox's, never after.
-        drop(mailbox);
-        let Fabric {
-            neighbours,
-            network,
-            ..
-        } = &self.0.fabric;
-        match (message, network) {
-            (Message::Buffered { bytes, from_node }, network) => {
-                receive.fill(envelope, &bytes);
-                if let (Some(node), Some(network)) = (from_node, network) {
-                    network.refund(node, Message::cost(bytes.len()));
-                }
-            }
-            (Message::Local(send), _) => {
-                neighbours.copy(self.0.mailbox, envelope, send, receive.clone())
-            }
-            (Message::Remote { node, offer, len }, network) => {
-                let network = network.as_ref().expect("the message came through it");
-                network.with_link(node, |link| {
-                    link.accept(offer, envelope, len, receive.clone())
-                });
-            }
-        }
-        Request::of_transfer(receive)
-    }
-
-    pub(crate) fn probe(&self, pattern: &Pattern) -> Option<Status> {
-        self.mailbox().open().peek_message(pattern)
-    }
-
     /// Work space for one operation. It holds zeros, or what this rank left in it.
     pub fn scratch(&self, len: usize) -> Result<Buffer> {
         self.0.scratch.borrow_mut().take(len)
@@ -194,21 +133,18 @@ impl Port {
     /// Queues a call to the user's function, to be made when the rank next makes progress.
     pub(crate) fn upcall(&self, work: UserReduction) -> Request {
         self.note_activity();
-        let status = Rc::new(OnceCell::new());
-        self.0
-            .upcalls
-            .borrow_mut()
-            .push_back((work, status.clone()));
-        Request::of_task(status)
+        let request = Request::promised();
+        (self.0.upcalls.borrow_mut()).push_back((work, request.clone()));
+        request
     }
 
     /// Starts a collective, and lets it advance while the rank does other things.
     pub fn spawn(&self, collective: impl Future<Output = Result<()>> + 'static) -> Request {
-        let status = Rc::new(OnceCell::new());
-        let request = Request::of_task(status.clone());
+        let request = Request::promised();
+        let promise = request.clone();
         let mut task: Task = Box::pin(async move {
             let error = collective.await.err();
-            status.get_or_init(|| Status {
+            promise.fulfil(Status {
                 error,
                 ..Status::default()
             });
@@ -258,14 +194,14 @@ impl Port {
             if self.0.upcalls.borrow().is_empty() {
                 return Ok(());
             }
-            while let Some((work, status)) = self.next_upcall() {
+            while let Some((work, request)) = self.next_upcall() {
                 upcalls.reduce(&work)?;
-                status.get_or_init(Status::default);
+                request.fulfil(Status::default());
             }
         }
     }
 
-    fn next_upcall(&self) -> Option<(UserReduction, Rc<OnceCell<Status>>)> {
+    fn next_upcall(&self) -> Option<(UserReduction, Request)> {
         self.0.upcalls.borrow_mut().pop_front()
     }
 
@@ -280,8 +216,10 @@ impl Port {
             return Ok(value);
         }
         let doorbell = self.mailbox().doorbell();
+        // An agent has no core of its own.
+        let is_agent = self.world_rank() as usize >= self.0.fabric.world.size();
         let fresh = Patience::new(
-            self.0.fabric.neighbours.crowded,
+            self.0.fabric.neighbours.crowded || is_agent,
             self.0.fabric.network.is_some(),
         );
         let mut patience = fresh;

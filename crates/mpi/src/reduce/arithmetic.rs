@@ -80,16 +80,16 @@ pub(super) fn complex_product<T: Number>([a, b]: [T; 2], [c, d]: [T; 2]) -> [T; 
 
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
-pub(super) struct Located<T: Copy> {
+pub(super) struct Located<T: Copy, I: Copy> {
     value: T,
-    index: i32,
+    index: I,
 }
 
-impl<T: Copy + PartialOrd> Located<T> {
+impl<T: Copy + PartialOrd, I: Copy + PartialOrd> Located<T, I> {
     /// The one whose value compares as `wanted`; of equals, the one with the lower index.
     pub fn extreme(self, other: Self, wanted: Ordering) -> Self {
         match { other.value }.partial_cmp(&{ self.value }) {
-            Some(Ordering::Equal) if other.index < self.index => other,
+            Some(Ordering::Equal) if { other.index } < { self.index } => other,
             Some(order) if order == wanted => other,
             _ => self,
         }

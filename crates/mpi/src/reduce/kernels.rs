@@ -105,12 +105,14 @@ pub(super) fn select(op: Builtin, element: Element) -> Option<Kernel> {
         Element::Complex(Scalar::F32) => complex::<f32>(op),
         Element::Complex(Scalar::F64) => complex::<f64>(op),
         Element::Complex(Scalar::F128) => complex::<Quad>(op),
-        Element::Located(Scalar::I16) => located::<i16>(op),
-        Element::Located(Scalar::I32) => located::<i32>(op),
-        Element::Located(Scalar::F32) => located::<f32>(op),
-        Element::Located(Scalar::F64) => located::<f64>(op),
-        Element::Located(Scalar::F128) => located::<Quad>(op),
-        Element::Complex(_) | Element::Located(_) => None,
+        Element::Located(Scalar::I16) => located::<i16, i32>(op),
+        Element::Located(Scalar::I32) => located::<i32, i32>(op),
+        Element::Located(Scalar::F32) => located::<f32, i32>(op),
+        Element::Located(Scalar::F64) => located::<f64, i32>(op),
+        Element::Located(Scalar::F128) => located::<Quad, i32>(op),
+        Element::Pair(Scalar::F32) => located::<f32, f32>(op),
+        Element::Pair(Scalar::F64) => located::<f64, f64>(op),
+        Element::Complex(_) | Element::Located(_) | Element::Pair(_) => None,
     }
 }
 
@@ -132,10 +134,10 @@ fn complex<T: Number>(op: Builtin) -> Option<Kernel> {
     }
 }
 
-fn located<T: Number + PartialOrd>(op: Builtin) -> Option<Kernel> {
+fn located<T: Number + PartialOrd, I: Number + PartialOrd>(op: Builtin) -> Option<Kernel> {
     match op {
-        Builtin::MinLoc => kernel!(Located<T>, |a, b| a.extreme(b, Ordering::Less)),
-        Builtin::MaxLoc => kernel!(Located<T>, |a, b| a.extreme(b, Ordering::Greater)),
+        Builtin::MinLoc => kernel!(Located<T, I>, |a, b| a.extreme(b, Ordering::Less)),
+        Builtin::MaxLoc => kernel!(Located<T, I>, |a, b| a.extreme(b, Ordering::Greater)),
         _ => None,
     }
 }

@@ -4,10 +4,11 @@ mod arithmetic;
 mod kernels;
 
 use kernels::Kernel;
+use serde::{Deserialize, Serialize};
 
-use crate::{Buffer, Datatype, Error, Port, Result};
+use crate::{Buffer, Datatype, Element, Error, Port, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Builtin {
     Sum,
     Product,
@@ -21,6 +22,15 @@ pub enum Builtin {
     BitXor,
     MinLoc,
     MaxLoc,
+}
+
+impl Builtin {
+    /// Combines `operand` into `target`, which is as long.
+    pub(crate) fn update(self, element: Element, target: &Buffer, operand: &Buffer) -> Result<()> {
+        let kernel = kernels::select(self, element).ok_or(Error::UndefinedReduction)?;
+        kernels::apply(kernel, element.size(), target, operand, target);
+        Ok(())
+    }
 }
 
 /// An operation on a datatype. Every collective applies it in rank order, so it need not commute.

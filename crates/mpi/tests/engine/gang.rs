@@ -76,6 +76,7 @@ impl Node {
             placement: placement.to_vec(),
             node,
             crowded: placement.len() > 3,
+            reproducible: false,
             network,
         };
         (Fabric::new(config).unwrap(), lost)

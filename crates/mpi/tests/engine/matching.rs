@@ -177,6 +177,7 @@ fn check(world: &Comm, events: &[Event], started: &[(usize, Request, Buffer)]) {
         assert_eq!(
             status,
             Status {
+                cancelled: false,
                 origin: Some((from, tag)),
                 len: sent.min(room),
                 error
@@ -262,6 +263,7 @@ fn a_probe_describes_the_message_and_leaves_it() {
             assert_eq!(
                 found,
                 Status {
+                    cancelled: false,
                     origin: Some((1, 7)),
                     len: 8 * len,
                     error: None

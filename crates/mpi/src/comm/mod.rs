@@ -1,11 +1,13 @@
 //! Communicators: a group with a context of its own, and the messages between its members.
 
-use std::cell::Cell;
+mod derive;
+
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use crate::collective::Round;
+use crate::collective::{ByNode, Round};
 use crate::matching::{Envelope, Pattern};
-use crate::{Buffer, Error, Group, Port, Request, Result, Status};
+use crate::{Buffer, Claimed, Group, Port, Request, Result, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SendMode {
@@ -17,35 +19,60 @@ pub enum SendMode {
 
 /// The kinds of traffic on a communicator, which never match each other.
 #[derive(Clone, Copy)]
-enum Lane {
+pub(crate) enum Lane {
     PointToPoint,
     Collective,
     Subgroup,
     RollCall,
+    /// With agents. This and the next use the world's context alone.
+    Agent,
+    LockGrant,
 }
 
-/// Ranks given to its methods must be members: see [`Group::check`].
+impl Lane {
+    #[inline]
+    pub fn of(self, context: u64) -> u64 {
+        context << 3 | self as u64
+    }
+}
+
+/// Ranks given to its methods must be among its [`Self::peers`]: see [`Group::check`].
 #[derive(Clone)]
 pub struct Comm(Rc<State>);
 
 struct State {
     port: Port,
-    context: u64,
+    /// A duplicate that is made without waiting learns this late.
+    context: Cell<u64>,
     group: Group,
+    /// The other group of an intercommunicator.
+    remote: Option<Group>,
     rank: usize,
     /// Members start collectives in the same order, so this count tells concurrent ones apart.
     collectives: Cell<i32>,
+    /// It lives for one collective call on another communicator, whose tag all its own ones share.
+    is_stage: bool,
+    by_node: OnceCell<Option<ByNode>>,
+}
+
+impl State {
+    fn new(port: Port, context: u64, group: Group, rank: usize) -> Self {
+        Self {
+            port,
+            context: Cell::new(context),
+            group,
+            remote: None,
+            rank,
+            collectives: Cell::new(0),
+            is_stage: false,
+            by_node: OnceCell::new(),
+        }
+    }
 }
 
 impl Comm {
     pub(crate) fn new(port: Port, context: u64, group: Group, rank: usize) -> Self {
-        Self(Rc::new(State {
-            port,
-            context,
-            group,
-            rank,
-            collectives: Cell::new(0),
-        }))
+        Self(Rc::new(State::new(port, context, group, rank)))
     }
 
     #[inline]
@@ -53,9 +80,21 @@ impl Comm {
         &self.0.port
     }
 
+    /// The group that this rank is in.
     #[inline]
     pub fn group(&self) -> &Group {
         &self.0.group
+    }
+
+    /// The ranks that messages go to and come from: on an intercommunicator, the other group.
+    #[inline]
+    pub fn peers(&self) -> &Group {
+        self.0.remote.as_ref().unwrap_or(&self.0.group)
+    }
+
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.0.remote.is_some()
     }
 
     #[inline]
@@ -68,9 +107,15 @@ impl Comm {
         self.0.group.size()
     }
 
+    /// The same on every member, and different from that of any other communicator of theirs.
+    #[inline]
+    pub(crate) fn id(&self) -> u64 {
+        self.0.context.get()
+    }
+
     #[inline]
     fn context(&self, lane: Lane) -> u64 {
-        self.0.context << 2 | lane as u64
+        lane.of(self.id())
     }
 
     #[inline]
@@ -90,7 +135,7 @@ impl Comm {
             tag,
         };
         self.port()
-            .send(self.group().world_rank(to), envelope, payload, mode)
+            .send(self.peers().world_rank(to), envelope, payload, mode)
     }
 
     /// `None` accepts any sender, or any tag.
@@ -104,12 +149,15 @@ impl Comm {
         self.port().probe(&self.pattern(from, tag))
     }
 
+    /// Like [`Self::probe`], and keeps the message from every other receive.
+    pub fn claim(&self, from: Option<usize>, tag: Option<i32>) -> Option<Claimed> {
+        self.port().claim(&self.pattern(from, tag))
+    }
+
     #[inline]
     pub(crate) fn next_round(&self) -> Round<'_> {
-        let tag = self
-            .0
-            .collectives
-            .replace(self.0.collectives.get().wrapping_add(1));
+        let tag = self.0.collectives.get();
+        (self.0.collectives).set(tag.wrapping_add((!self.0.is_stage).into()));
         Round::new(
             self.port(),
             self.group(),
@@ -117,6 +165,35 @@ impl Comm {
             self.context(Lane::Collective),
             tag,
         )
+    }
+
+    /// Begins a collective that is made of several among `group`, one after another.
+    fn stage(&self, group: Group, rank: usize) -> Self {
+        Self(Rc::new(State {
+            collectives: Cell::new(self.next_round().tag()),
+            is_stage: true,
+            ..State::new(self.port().clone(), self.id(), group, rank)
+        }))
+    }
+
+    /// Begins a collective among this rank's own group.
+    pub(crate) fn own_side(&self) -> Self {
+        self.stage(self.group().clone(), self.rank())
+    }
+
+    /// Begins a collective among every rank of both groups, in an order that both agree on.
+    pub(crate) fn both_sides(&self) -> Self {
+        let (ours, theirs) = (self.group(), self.peers());
+        if ours.world_rank(0) <= theirs.world_rank(0) {
+            self.stage(ours.union(theirs), self.rank())
+        } else {
+            self.stage(theirs.union(ours), theirs.size() + self.rank())
+        }
+    }
+
+    #[inline]
+    pub(crate) fn by_node(&self) -> Option<&ByNode> {
+        (self.0.by_node.get_or_init(|| ByNode::of(self))).as_ref()
     }
 
     /// Tells the next rank whether this one takes part. If some ranks do and some do not, one that
@@ -141,63 +218,5 @@ impl Comm {
         };
         let status = self.port().receive(pattern, Buffer::EMPTY).await?;
         Ok(status.origin.is_some_and(|(_, tag)| tag != 0))
-    }
-
-    pub async fn duplicate(&self) -> Result<Self> {
-        self.next_round().found_communicator().await
-    }
-
-    /// Ranks of one colour form a communicator, ordered by key and then by rank.
-    pub async fn split(&self, colour: Option<u32>, key: i32) -> Result<Option<Self>> {
-        const NO_COLOUR: i64 = -1;
-        let colour = colour.map_or(NO_COLOUR, i64::from);
-        let mine = [colour, key.into(), self.port().new_context().cast_signed()];
-        let all = Buffer::zeroed(size_of_val(&mine) * self.size())?;
-        self.allgather(Some(&Buffer::copy_of(&mine)?), &all.blocks(self.size()))
-            .await?;
-        if colour == NO_COLOUR {
-            return Ok(None);
-        }
-        let mut members: Vec<_> = (all.to_vec::<[i64; 3]>().into_iter().enumerate())
-            .filter(|(_, [theirs, ..])| *theirs == colour)
-            .map(|(rank, [_, key, context])| (key, rank, context))
-            .collect();
-        members.sort_unstable();
-        let group = Group::of(
-            members
-                .iter()
-                .map(|&(_, rank, _)| self.group().world_rank(rank)),
-        );
-        let rank = group.rank_of(self.port().world_rank());
-        Ok(rank.map(|rank| {
-            Self::new(
-                self.port().clone(),
-                members[0].2.cast_unsigned(),
-                group,
-                rank,
-            )
-        }))
-    }
-
-    /// A communicator of `group`, for those in it. All ranks call this, with the same or disjoint groups.
-    pub async fn create(&self, group: &Group) -> Result<Option<Self>> {
-        let tag = self.next_round().tag();
-        self.create_among(group, Lane::Collective, tag).await
-    }
-
-    /// Like [`Self::create`], but only the members of `group` need call it.
-    pub async fn create_group(&self, group: &Group, tag: i32) -> Result<Option<Self>> {
-        self.create_among(group, Lane::Subgroup, tag).await
-    }
-
-    async fn create_among(&self, group: &Group, lane: Lane, tag: i32) -> Result<Option<Self>> {
-        if group.difference(self.group()).size() > 0 {
-            return Err(Error::NotASubgroup);
-        }
-        let Some(rank) = group.rank_of(self.port().world_rank()) else {
-            return Ok(None);
-        };
-        let round = Round::new(self.port(), group, rank, self.context(lane), tag);
-        round.found_communicator().await.map(Some)
     }
 }

@@ -1,0 +1,118 @@
+//! The collectives. Each function checks its arguments and gives a [`Collective`], which the
+//! blocking import runs to its end and the non-blocking one starts.
+
+mod blocks;
+pub(super) mod movements;
+mod neighbours;
+mod operations;
+pub(super) mod reductions;
+
+use gangway_abi::constants::*;
+use gangway_mpi::{Buffer, Comm, Reduction};
+
+pub(super) use self::operations::{UserOp, op_commutative, op_create, op_free};
+use super::call::Call;
+use super::fault::{Fault, Result};
+
+pub(super) struct Collective {
+    comm: Comm,
+    plan: Plan,
+}
+
+/// Buffers, each with the peer that it goes to or comes from.
+type Addressed = Vec<(usize, Buffer)>;
+
+/// The engine's collectives, with their arguments in the order that it takes them.
+enum Plan {
+    Barrier,
+    Broadcast(Buffer, usize),
+    Gather(Option<Buffer>, Buffer, usize),
+    GatherVaried(Option<Buffer>, Vec<Buffer>, usize),
+    Scatter(Buffer, Option<Buffer>, usize),
+    ScatterVaried(Vec<Buffer>, Option<Buffer>, usize),
+    Allgather(Option<Buffer>, Vec<Buffer>),
+    Alltoall(Option<Buffer>, Buffer),
+    AlltoallVaried(Option<Vec<Buffer>>, Vec<Buffer>),
+    Swap(Addressed, Addressed),
+    Reduce(Buffer, Buffer, Reduction, usize),
+    ReduceAcross(Buffer, Reduction, usize),
+    Allreduce(Buffer, Buffer, Reduction),
+    ReduceScatter(Buffer, Buffer, Vec<usize>, Reduction),
+    Scan(Buffer, Buffer, Reduction),
+    ExclusiveScan(Buffer, Buffer, Reduction),
+}
+
+impl Plan {
+    /// The part of a rank that has none.
+    const ASIDE: Self = Self::Swap(Vec::new(), Vec::new());
+
+    #[inline]
+    fn on(self, comm: Comm) -> Result<Collective> {
+        Ok(Collective { comm, plan: self })
+    }
+}
+
+impl Collective {
+    pub async fn run(&self) -> gangway_mpi::Result<()> {
+        let comm = &self.comm;
+        match &self.plan {
+            Plan::Barrier => comm.barrier().await,
+            Plan::Broadcast(buffer, root) => comm.broadcast(buffer, *root).await,
+            Plan::Gather(mine, all, root) => comm.gather(mine.as_ref(), all, *root).await,
+            Plan::GatherVaried(mine, all, root) => {
+                comm.gather_varied(mine.as_ref(), all, *root).await
+            }
+            Plan::Scatter(all, mine, root) => comm.scatter(all, mine.as_ref(), *root).await,
+            Plan::ScatterVaried(all, mine, root) => {
+                comm.scatter_varied(all, mine.as_ref(), *root).await
+            }
+            Plan::Allgather(mine, all) => comm.allgather(mine.as_ref(), all).await,
+            Plan::Alltoall(outgoing, incoming) => comm.alltoall(outgoing.as_ref(), incoming).await,
+            Plan::AlltoallVaried(outgoing, incoming) => {
+                comm.alltoall_varied(outgoing.as_deref(), incoming).await
+            }
+            Plan::Swap(outgoing, incoming) => comm.swap(outgoing, incoming).await,
+            Plan::Reduce(mine, result, op, root) => comm.reduce(mine, result, op, *root).await,
+            Plan::ReduceAcross(mine, op, root) => comm.reduce_across(mine, op, *root).await,
+            Plan::Allreduce(mine, result, op) if comm.is_inter() => {
+                comm.allreduce_across(mine, result, op).await
+            }
+            Plan::Allreduce(mine, result, op) => comm.allreduce(mine, result, op).await,
+            Plan::ReduceScatter(mine, part, lens, op) if comm.is_inter() => {
+                comm.reduce_scatter_across(mine, part, lens, op).await
+            }
+            Plan::ReduceScatter(mine, part, lens, op) => {
+                comm.reduce_scatter(mine, part, lens, op).await
+            }
+            Plan::Scan(mine, result, op) => comm.scan(mine, result, op).await,
+            Plan::ExclusiveScan(mine, result, op) => comm.exclusive_scan(mine, result, op).await,
+        }
+    }
+}
+
+/// Where the root of a collective is.
+#[derive(Clone, Copy)]
+enum Root {
+    /// At this rank of an intracommunicator.
+    Within(usize),
+    /// The rest are for an intercommunicator. At this rank of the other group.
+    Across(usize),
+    Here,
+    /// At another rank of this group.
+    Beside,
+}
+
+impl Call<'_> {
+    #[inline]
+    fn rooted(&mut self, comm: i32, root: i32) -> Result<(Comm, Root)> {
+        let comm = self.comm(comm)?;
+        let rank = || (comm.peers().check(root.into())).map_err(|it| Fault::new(MPI_ERR_ROOT, it));
+        let root = match root {
+            _ if !comm.is_inter() => Root::Within(rank()?),
+            MPI_ROOT => Root::Here,
+            MPI_PROC_NULL => Root::Beside,
+            _ => Root::Across(rank()?),
+        };
+        Ok((comm, root))
+    }
+}

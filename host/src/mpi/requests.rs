@@ -1,0 +1,134 @@
+//! What a request handle stands for, from its making to its end.
+
+use std::rc::Rc;
+
+use gangway_abi::constants::*;
+use gangway_mpi::{Request, Status};
+
+use super::call::{Blame, Call, Pointer};
+use super::fault::{Fault, Result, natural};
+use super::generalized::Generalized;
+use super::point_to_point::Persistent;
+
+#[derive(Clone)]
+pub(super) struct Pending {
+    /// `None` while a persistent request is idle.
+    pub request: Option<Request>,
+    pub role: Role,
+    /// The object that it was started on.
+    blame: Blame,
+}
+
+#[derive(Clone)]
+pub(super) enum Role {
+    Once,
+    Persistent(Rc<Persistent>),
+    Generalized(Rc<Generalized>),
+}
+
+impl Call<'_> {
+    #[inline]
+    pub(super) fn hand_out(&self, at: Pointer, request: Request) -> Result {
+        self.hand_out_as(at, Some(request), Role::Once)
+    }
+
+    #[inline]
+    pub(super) fn hand_out_as(&self, at: Pointer, request: Option<Request>, role: Role) -> Result {
+        let pending = Pending {
+            request,
+            role,
+            blame: self.blame,
+        };
+        self.write(at, self.rank.requests.insert(pending)?)
+    }
+
+    /// `None` if the handle is null, or that of an idle persistent request.
+    #[inline]
+    pub(super) fn active_request(&self, handle: i32) -> Result<Option<Request>> {
+        match handle {
+            MPI_REQUEST_NULL => Ok(None),
+            _ => (self.rank.requests).with(handle, |pending| pending.request.clone()),
+        }
+    }
+
+    /// Ends a request that has completed with `status`, whose handle lies at `at`. Gives the status
+    /// to report.
+    #[inline]
+    pub(super) fn retire(&mut self, at: Pointer, handle: i32, status: Status) -> Result<Status> {
+        let (role, blame) = self.rank.requests.with(handle, |pending| {
+            pending.request = None;
+            (pending.role.clone(), pending.blame)
+        })?;
+        if !matches!(role, Role::Persistent(_)) {
+            self.rank.requests.remove(handle)?;
+            self.write(at, MPI_REQUEST_NULL)?;
+        }
+        let status = match role {
+            Role::Generalized(generalized) => generalized.query_and_free(self)?,
+            _ => status,
+        };
+        if status.error.is_some() {
+            self.blame = blame;
+        }
+        Ok(status)
+    }
+
+    fn pending(&mut self, handle: i32) -> Result<Pending> {
+        let pending = self.rank.requests.get(handle)?;
+        self.blame = pending.blame;
+        Ok(pending)
+    }
+}
+
+pub(super) fn start(call: &mut Call, at: Pointer) -> Result {
+    let handle = call.read(at)?;
+    let pending = call.pending(handle)?;
+    let (Role::Persistent(persistent), None) = (pending.role, pending.request) else {
+        let cause = "only a persistent request that is not active can be started";
+        return Err(Fault::new(MPI_ERR_REQUEST, cause));
+    };
+    let request = persistent.start(call)?;
+    (call.rank.requests).with(handle, |pending| pending.request = Some(request))
+}
+
+pub(super) fn startall(call: &mut Call, count: i32, requests: Pointer) -> Result {
+    let count = call.read_array::<i32>(requests, natural(count)?)?.len();
+    (0..count).try_for_each(|index| start(call, requests + 4 * index as Pointer))
+}
+
+pub(super) fn cancel(call: &mut Call, at: Pointer) -> Result {
+    let Pending { request, role, .. } = call.pending(call.read(at)?)?;
+    let request =
+        request.ok_or_else(|| Fault::new(MPI_ERR_REQUEST, "the request is not active"))?;
+    if let Role::Generalized(generalized) = role {
+        return generalized.cancel(call, request.status().is_some());
+    }
+    call.rank.port.cancel(&request);
+    Ok(())
+}
+
+pub(super) fn free(call: &mut Call, at: Pointer) -> Result {
+    let handle = call.read(at)?;
+    let Pending { request, role, .. } = call.pending(handle)?;
+    call.write(at, MPI_REQUEST_NULL)?;
+    match role {
+        Role::Generalized(generalized) => {
+            let is_complete = request.is_some_and(|request| request.status().is_some());
+            generalized.abandon(call, handle, is_complete)
+        }
+        _ => call.rank.requests.remove(handle).map(drop),
+    }
+}
+
+pub(super) fn get_status(call: &mut Call, handle: i32, flag: Pointer, status: Pointer) -> Result {
+    let mut found = Some(Status::default());
+    if let Some(request) = call.active_request(handle)? {
+        let role = call.pending(handle)?.role;
+        found = call.test(|| request.status())?;
+        if let (Some(_), Role::Generalized(generalized)) = (found, role) {
+            found = Some(generalized.query(call)?);
+        }
+    }
+    call.write_flag(flag, found.is_some())?;
+    found.map_or(Ok(()), |result| call.report(status, result))
+}
