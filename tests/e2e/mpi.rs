@@ -1,6 +1,6 @@
 //! MPI as a C program sees it. The programs in `guests/mpi` check their own results.
 
-use crate::harness::{c_module, run};
+use crate::harness::{Cluster, Workspace, c_module, run};
 
 fn module(program: &str) -> String {
     c_module(&[include_str!("guests/mpi/prelude.c"), program].concat())
@@ -36,6 +36,84 @@ fn derived_datatypes_behave_as_the_standard_says() {
 }
 
 #[test]
+fn requests_can_be_buffered_restarted_cancelled_claimed_and_generalized() {
+    passes(include_str!("guests/mpi/requests.c"));
+}
+
+#[test]
+fn intercommunicators_carry_messages_and_collectives() {
+    passes(include_str!("guests/mpi/intercommunicators.c"));
+}
+
+#[test]
+fn topologies_give_their_neighbours_and_exchange_with_them() {
+    passes(include_str!("guests/mpi/topologies.c"));
+}
+
+#[test]
+fn attributes_names_info_and_error_handlers_call_back_as_they_should() {
+    passes(include_str!("guests/mpi/caching.c"));
+}
+
+#[test]
+fn array_types_packing_and_the_old_names_lay_data_out_right() {
+    passes(include_str!("guests/mpi/layouts.c"));
+}
+
+#[test]
+fn windows_work_under_fences_posts_and_locks() {
+    passes(include_str!("guests/mpi/windows.c"));
+}
+
+#[test]
+fn files_are_shared_through_views_and_pointers() {
+    passes(include_str!("guests/mpi/files.c"));
+}
+
+#[test]
+fn nodes_with_no_shared_file_system_see_one_file() {
+    let cluster = Cluster::start(2, 2);
+    let module = module(include_str!("guests/mpi/files.c"));
+    let finished = cluster.gangway(&["run", "-N", "2", "-n", "4", &module]);
+    assert_eq!(finished.success().stdout, "ok\n".repeat(4));
+    let expected: Vec<u8> = (0..4 * 1000_i32).flat_map(i32::to_le_bytes).collect();
+    assert!(std::fs::read(cluster.dir().join("woven")).unwrap() == expected);
+}
+
+#[test]
+fn files_opened_through_mpi_stay_within_the_grants() {
+    let workspace = Workspace::with(&[("data/kept", "kept"), ("../secret", "secret")]);
+    std::os::unix::fs::symlink("../secret", workspace.dir().join("link")).unwrap();
+    let module = module(include_str!("guests/mpi/trespass.c"));
+    let finished = workspace.gangway(&["run", "-N", "2", "--dir-ro", "data", &module]);
+    assert_eq!(finished.success().stdout, "ok\n".repeat(2));
+    let read = |name| std::fs::read_to_string(workspace.dir().join(name)).unwrap();
+    assert_eq!([read("data/kept"), read("../secret")], ["kept", "secret"]);
+}
+
+#[test]
+fn a_reproducible_job_gets_the_same_bits_on_any_placement() {
+    let module = module(include_str!("guests/mpi/rounding.c"));
+    let sums = |flags: &[&str]| {
+        let on = |nodes| run(&[flags, &["-N", nodes, "-n", "6", &module]].concat()).success();
+        ["1", "2", "3"].map(|nodes| on(nodes).sorted_lines().concat())
+    };
+    let [one, two, three] = sums(&["--reproducible"]);
+    assert!(one == two && one == three, "{one}\n{two}\n{three}");
+    // The values are such that grouping them by node shows.
+    assert_ne!(sums(&[])[1], one);
+}
+
+#[test]
+fn a_profiler_can_wrap_any_function() {
+    passes(
+        "static int barriers;
+        int MPI_Barrier(MPI_Comm comm) { barriers++; return PMPI_Barrier(comm); }
+        static void test(void) { CHECK(!MPI_Barrier(WORLD) && !MPI_Pcontrol(1, 2) && barriers == 1); }",
+    );
+}
+
+#[test]
 fn bad_arguments_are_returned_as_errors_when_asked() {
     passes(include_str!("guests/mpi/errors.c"));
 }
@@ -66,6 +144,11 @@ fn a_fatal_error_ends_the_gang_and_names_rank_call_and_cause() {
             "init",
             16,
             "failed in MPI_Init: MPI may be initialised only once",
+        ),
+        (
+            "spawn",
+            53,
+            "failed in MPI_Comm_spawn: a job has only the ranks that it was started with",
         ),
         ("trap", 134, "gangway_call_user_op"),
     ];

@@ -9,6 +9,7 @@
 //! - `imports`: all that a module may import, as Wasm types.
 //! - `header`: `mpi.h`, generated from the tables.
 //! - `fortran`: `mpif.h` and the Fortran bindings, generated from the tables.
+//! - `manual`: the manual's page of functions, likewise.
 //! - `check`: refuses a file that could not run, with the cause (feature `check`).
 
 pub mod blas;
@@ -20,6 +21,7 @@ mod functions;
 mod header;
 mod imports;
 mod lookup;
+mod manual;
 
 pub use blas::{blas_library, cblas_header};
 #[cfg(feature = "check")]
@@ -30,3 +32,4 @@ pub use functions::{Function, Support, mpi_functions};
 pub use header::header;
 pub use imports::{Import, ValueType, blas_imports, gangway_imports, mpi_imports, wasi_imports};
 pub use lookup::{Constant, constant_name, mpi_constants};
+pub use manual::functions_page;

@@ -213,6 +213,10 @@ impl Call<'_> {
 
     #[inline]
     pub fn buffer(&self, at: Pointer, count: i32, datatype: i32) -> Result<Buffer> {
+        // Programs leave the type of an empty message null.
+        if count == 0 && datatype == MPI_DATATYPE_NULL {
+            return Ok(Buffer::EMPTY);
+        }
         self.buffer_at(at.into(), natural(count)?, &*self.committed(datatype)?)
     }
 

@@ -50,16 +50,33 @@ static void errors_are_returned(void) {
     CHECK(strstr(text, "MPI_ERR_TRUNCATE") == text && len == (int)strlen(text));
 }
 
+static void what_is_left_out_gives_an_error(void) {
+    char port[MPI_MAX_PORT_NAME];
+    int provided;
+    void *base;
+    MPI_Comm comm;
+    MPI_Win win;
+    CHECK(MPI_Open_port(MPI_INFO_NULL, port) == MPI_ERR_UNSUPPORTED_OPERATION);
+    CHECK(MPI_Comm_spawn("x", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, WORLD, &comm, NULL) == MPI_ERR_SPAWN);
+    CHECK(MPI_Comm_get_parent(&comm) == MPI_SUCCESS && comm == MPI_COMM_NULL);
+    CHECK(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) == MPI_T_ERR_CANNOT_INIT);
+    CHECK(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, WORLD, &base, &win) ==
+          (size == 1 ? MPI_SUCCESS : MPI_ERR_RMA_SHARED));
+}
+
 /* With an argument, the last rank makes that mistake while the others wait for it. */
 static void test(void) {
     int two[2] = {0, 0};
     MPI_Op op;
-    if (!*argument) return errors_are_returned();
+    MPI_Comm comm;
+    if (!*argument) return errors_are_returned(), what_is_left_out_gives_an_error();
     if (rank == 0) MPI_Send(two, 2, MPI_INT, size - 1, 0, WORLD);
     if (rank < size - 1) MPI_Recv(two, 1, MPI_INT, size - 1, 0, WORLD, MPI_STATUS_IGNORE);
     if (!strcmp(argument, "truncate")) MPI_Recv(two, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
     if (!strcmp(argument, "abort")) MPI_Abort(WORLD, 256);
     if (!strcmp(argument, "init")) MPI_Init(NULL, NULL);
+    if (!strcmp(argument, "spawn"))
+        MPI_Comm_spawn("x", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &comm, NULL);
     MPI_Op_create(trap, 1, &op);
     MPI_Reduce_local(two, two + 1, 1, MPI_INT, op);
 }
