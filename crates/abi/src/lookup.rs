@@ -17,13 +17,13 @@ pub fn mpi_constants() -> &'static [Constant] {
     TABLE
 }
 
-/// The C name of a predefined value, for messages. Of two synonyms, it gives the usual one.
+/// The C name of a predefined value, for messages. Of two synonyms, it gives the standard's first.
 ///
 /// ```
 /// use gangway_abi::{ConstantGroup, constant_name};
 ///
 /// assert_eq!(constant_name(ConstantGroup::ErrorClass, 15), Some("MPI_ERR_TRUNCATE"));
-/// assert_eq!(constant_name(ConstantGroup::Datatype, 0x20b), Some("MPI_LONG_LONG"));
+/// assert_eq!(constant_name(ConstantGroup::Datatype, 0x20b), Some("MPI_LONG_LONG_INT"));
 /// assert_eq!(constant_name(ConstantGroup::Comm, 15), None);
 /// ```
 pub fn constant_name(group: ConstantGroup, value: i32) -> Option<&'static str> {

@@ -224,7 +224,15 @@ impl Call<'_> {
         self.buffer_at(at.into(), len, &*self.committed(MPI_BYTE)?)
     }
 
-    /// Every guest buffer that the engine sees is made here.
+    /// The guest's memory from its start, through `len` bytes at `at`.
+    pub fn memory_through(&self, at: Pointer, len: usize) -> Result<Buffer> {
+        let len = at as usize + self.bytes(at, len)?.len();
+        let start = self.memory.range(0, len as u64)?;
+        // SAFETY: the guest's memory stays in place until the process exits, and is never borrowed.
+        Ok(unsafe { Buffer::from_raw(start, len) })
+    }
+
+    /// Every other guest buffer that the engine sees is made here.
     #[inline]
     pub fn buffer_at(&self, origin: i64, count: usize, datatype: &Datatype) -> Result<Buffer> {
         let span = datatype.span(count)?;

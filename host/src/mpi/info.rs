@@ -1,7 +1,5 @@
 //! Info objects, and the hints of communicators, windows and files.
 
-use std::collections::BTreeMap;
-
 use gangway_abi::constants::*;
 
 use super::call::{Call, Pointer};
@@ -10,11 +8,19 @@ use super::kinds::Kind;
 
 const MAX_KEYS: usize = 4096;
 
-pub(super) type Info = BTreeMap<Vec<u8>, Vec<u8>>;
+/// Keys and values, in the order in which the keys were first set.
+#[derive(Clone, Default)]
+pub(super) struct Info(Vec<(Vec<u8>, Vec<u8>)>);
 
-pub(super) fn info_of<V: AsRef<[u8]>>(pairs: &[(&str, V)]) -> Info {
-    let owned = |(key, value): &(&str, V)| (key.as_bytes().into(), value.as_ref().into());
-    pairs.iter().map(owned).collect()
+impl Info {
+    pub fn of<V: AsRef<[u8]>>(pairs: &[(&str, V)]) -> Self {
+        let owned = |(key, value): &(&str, V)| (key.as_bytes().into(), value.as_ref().into());
+        Self(pairs.iter().map(owned).collect())
+    }
+
+    fn position(&self, key: &[u8]) -> Option<usize> {
+        self.0.iter().position(|pair| pair.0 == key)
+    }
 }
 
 impl Call<'_> {
@@ -22,7 +28,7 @@ impl Call<'_> {
         if handle != MPI_INFO_ENV {
             return self.rank.infos.with(handle, |info| act(info));
         }
-        Ok(act(&info_of(&[
+        Ok(act(&Info::of(&[
             ("host", self.rank.processor_name.clone()),
             ("maxprocs", self.rank.world.comm.size().to_string()),
         ])))
@@ -31,7 +37,7 @@ impl Call<'_> {
     /// An info argument, which may be null.
     pub(super) fn hints(&self, handle: i32) -> Result<Info> {
         match handle {
-            MPI_INFO_NULL => Ok(Info::new()),
+            MPI_INFO_NULL => Ok(Info::default()),
             _ => self.read_info(handle, Info::clone),
         }
     }
@@ -39,8 +45,10 @@ impl Call<'_> {
     /// An object is made with all the hints that it knows, and others are ignored.
     pub(super) fn take_hints(&self, object: i32, given: Info) {
         self.with_label(object, |label| {
-            for (key, value) in given {
-                label.hints.entry(key).and_modify(|known| *known = value);
+            for (key, value) in given.0 {
+                if let Some(known) = label.hints.position(&key) {
+                    label.hints.0[known].1 = value;
+                }
             }
         });
     }
@@ -58,14 +66,14 @@ impl Call<'_> {
 
     fn info_value(&self, info: i32, key: Pointer, flag: Pointer) -> Result<Option<Vec<u8>>> {
         let key = self.read_key(key)?;
-        let value = self.read_info(info, |info| info.get(&key).cloned())?;
+        let value = self.read_info(info, |info| Some(info.0[info.position(&key)?].1.clone()))?;
         self.write_flag(flag, value.is_some())?;
         Ok(value)
     }
 }
 
 pub(super) fn create(call: &mut Call, at: Pointer) -> Result {
-    call.write(at, call.rank.infos.insert(Info::new())?)
+    call.write(at, call.rank.infos.insert(Info::default())?)
 }
 
 pub(super) fn dup(call: &mut Call, info: i32, at: Pointer) -> Result {
@@ -89,23 +97,22 @@ pub(super) fn set(call: &mut Call, info: i32, key: Pointer, value: Pointer) -> R
         )
     })?;
     call.rank.infos.with(info, |info| {
+        if let Some(known) = info.position(&key) {
+            info.0[known].1 = value;
+            return Ok(());
+        }
         let cause = format_args!("an info object may have at most {MAX_KEYS} keys");
-        require(
-            info.len() < MAX_KEYS || info.contains_key(&key),
-            MPI_ERR_NO_MEM,
-            cause,
-        )?;
-        info.insert(key, value);
+        require(info.0.len() < MAX_KEYS, MPI_ERR_NO_MEM, cause)?;
+        info.0.push((key, value));
         Ok(())
     })?
 }
 
 pub(super) fn delete(call: &mut Call, info: i32, key: Pointer) -> Result {
     let key = call.read_key(key)?;
-    let had_it = call
-        .rank
-        .infos
-        .with(info, |info| info.remove(&key).is_some())?;
+    let had_it = call.rank.infos.with(info, |info| {
+        info.position(&key).map(|at| info.0.remove(at)).is_some()
+    })?;
     let cause = format_args!("the info object has no key \"{}\"", key.escape_ascii());
     require(had_it, MPI_ERR_INFO_NOKEY, cause)
 }
@@ -139,11 +146,11 @@ pub(super) fn get_valuelen(
 }
 
 pub(super) fn get_nkeys(call: &mut Call, info: i32, count: Pointer) -> Result {
-    call.write(count, call.read_info(info, Info::len)? as i32)
+    call.write(count, call.read_info(info, |info| info.0.len())? as i32)
 }
 
 pub(super) fn get_nthkey(call: &mut Call, info: i32, index: i32, at: Pointer) -> Result {
-    let key = call.read_info(info, |info| info.keys().nth(index as usize).cloned())?;
+    let key = call.read_info(info, |info| Some(info.0.get(index as usize)?.0.clone()))?;
     let key = key.ok_or_else(|| {
         Fault::new(
             MPI_ERR_ARG,

@@ -47,6 +47,7 @@ fn scalar(handle: i32) -> Option<Scalar> {
         MPI_LONG_LONG | MPI_INT64_T | MPI_COUNT | MPI_OFFSET | MPI_INTEGER8 | MPI_LOGICAL8 => {
             Scalar::I64
         }
+        MPI_INTEGER16 | MPI_LOGICAL16 => Scalar::I128,
         MPI_UNSIGNED_CHAR | MPI_UINT8_T => Scalar::U8,
         MPI_UNSIGNED_SHORT | MPI_UINT16_T => Scalar::U16,
         MPI_UNSIGNED | MPI_UNSIGNED_LONG | MPI_UINT32_T => Scalar::U32,

@@ -9,6 +9,7 @@ pub enum Scalar {
     I16,
     I32,
     I64,
+    I128,
     U8,
     U16,
     U32,
@@ -29,7 +30,7 @@ impl Scalar {
             Self::I16 | Self::U16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
-            Self::F128 => 16,
+            Self::I128 | Self::F128 => 16,
         }
     }
 }

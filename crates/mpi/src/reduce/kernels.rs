@@ -92,6 +92,7 @@ pub(super) fn select(op: Builtin, element: Element) -> Option<Kernel> {
             Scalar::I16 => integer!(i16, op),
             Scalar::I32 => integer!(i32, op),
             Scalar::I64 => integer!(i64, op),
+            Scalar::I128 => integer!(i128, op),
             Scalar::Bool if !matches!(op, LogicalAnd | LogicalOr | LogicalXor) => None,
             Scalar::Byte if !matches!(op, BitAnd | BitOr | BitXor) => None,
             Scalar::U8 | Scalar::Bool | Scalar::Byte => integer!(u8, op),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 
+use crate::datatype::Runs;
 use crate::{Buffer, Builtin, Datatype, Element, Error, Result};
 
 /// What an access does to its target. Any of them may first fetch what was there.
@@ -34,12 +35,40 @@ pub enum Lock {
 
 #[derive(Default)]
 pub(super) struct Exposure {
-    /// By the displacement of their first bytes. They do not overlap.
-    pieces: RwLock<BTreeMap<i64, Buffer>>,
+    shown: RwLock<Shown>,
     atomic: Mutex<()>,
     queue: Mutex<LockQueue>,
     /// Ranks on other nodes that have yet to be told of an access that failed.
     pub failed: Mutex<HashSet<u32>>,
+}
+
+struct Shown {
+    /// From displacement 0 on.
+    memory: Buffer,
+    /// The start and end of each part of it that may be accessed. They do not overlap.
+    parts: BTreeMap<i64, i64>,
+}
+
+impl Default for Shown {
+    fn default() -> Self {
+        Self {
+            memory: Buffer::EMPTY,
+            parts: BTreeMap::new(),
+        }
+    }
+}
+
+impl Shown {
+    /// Whether every byte from `start` to `end` is in some part.
+    fn covers(&self, mut start: i64, end: i64) -> bool {
+        while start < end {
+            match self.parts.range(..=start).next_back() {
+                Some((_, &reach)) if reach > start => start = reach,
+                _ => return false,
+            }
+        }
+        true
+    }
 }
 
 /// First come, first served, so that readers cannot starve a writer.
@@ -62,30 +91,36 @@ impl LockQueue {
 }
 
 impl Exposure {
+    /// Opens the bytes of `memory` from `start` on. Every call's `memory` begins at the same place.
     pub fn attach(&self, start: i64, memory: Buffer) -> Result<()> {
-        let mut pieces = self.pieces.write();
-        let before = pieces
-            .range(..start + memory.len().max(1) as i64)
-            .next_back();
-        if before.is_some_and(|(&at, piece)| at + piece.len() as i64 > start) {
+        let (mut shown, end) = (self.shown.write(), memory.len() as i64);
+        let before = shown.parts.range(..end.max(start + 1)).next_back();
+        if before.is_some_and(|(_, &reach)| reach > start) {
             return Err(Error::AlreadyAttached);
         }
-        pieces.insert(start, memory);
+        shown.parts.insert(start, end);
+        if memory.len() > shown.memory.len() {
+            shown.memory = memory;
+        }
         Ok(())
     }
 
     pub fn detach(&self, start: i64) -> Result<()> {
-        let removed = self.pieces.write().remove(&start);
+        let removed = self.shown.write().parts.remove(&start);
         removed.map(drop).ok_or(Error::NotAttached)
     }
 
-    /// `count` items of `datatype` at `origin`, which must lie in one piece.
+    /// `count` items of `datatype` at `origin`, if all their data is open to access.
     pub fn view(&self, origin: i64, count: usize, datatype: &Datatype) -> Result<Buffer> {
-        let first = origin.saturating_add(datatype.span(count)?.start);
-        let pieces = self.pieces.read();
-        (pieces.range(..=first).next_back())
-            .and_then(|(&start, piece)| piece.overlay(origin.checked_sub(start)?, count, datatype))
-            .ok_or(Error::OutsideWindow)
+        let (shown, span) = (self.shown.read(), datatype.span(count)?);
+        let view = shown.memory.overlay(origin, count, datatype);
+        let is_open = |view: &Buffer| {
+            let is_covered = |(start, len)| shown.covers(start, start + len as i64);
+            u32::try_from(view.len()).is_ok()
+                && (shown.covers(origin + span.start, origin + span.end)
+                    || (Runs::of(datatype, origin, 0, view.len()).iter()).all(is_covered))
+        };
+        view.filter(is_open).ok_or(Error::OutsideWindow)
     }
 
     /// `target` comes from [`Self::view`].

@@ -112,7 +112,7 @@ impl Window {
         &self.comm
     }
 
-    /// Exposes more memory, whose first byte is at `displacement`.
+    /// Exposes the bytes of `memory` from `displacement` on. It must begin at displacement 0.
     pub fn attach(&self, displacement: u32, memory: Buffer) -> Result<()> {
         self.own.attach(displacement.into(), memory)
     }

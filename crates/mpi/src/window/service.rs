@@ -11,7 +11,7 @@ use crate::agent::Client;
 use crate::comm::Lane;
 use crate::datatype::Runs;
 use crate::matching::{Envelope, Pattern};
-use crate::{Buffer, Error, Port, Request, Result, SendMode};
+use crate::{Buffer, Port, Request, Result, SendMode};
 
 /// A window's id, and the world rank that exposes the memory.
 pub(super) type Key = (u64, u32);
@@ -77,9 +77,6 @@ fn access(
     fetches: bool,
 ) -> Result<Buffer> {
     let target = exposure.view(0, 1, &runs.datatype()?)?;
-    if u32::try_from(target.len()).is_err() {
-        return Err(Error::Overflow);
-    }
     if action == Action::Get {
         return Ok(target);
     }

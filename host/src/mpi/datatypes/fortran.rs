@@ -13,11 +13,12 @@ const FLOATS: [(i32, i32, i32, i32); 3] = [
     (15, 307, MPI_REAL8, MPI_COMPLEX16),
     (33, 4931, MPI_REAL16, MPI_COMPLEX32),
 ];
-const INTEGERS: [(i32, i32); 4] = [
+const INTEGERS: [(i32, i32); 5] = [
     (2, MPI_INTEGER1),
     (4, MPI_INTEGER2),
     (9, MPI_INTEGER4),
     (18, MPI_INTEGER8),
+    (38, MPI_INTEGER16),
 ];
 
 fn no_such_type() -> Fault {

@@ -17,7 +17,7 @@ pub(super) use self::datarep::{Datarep, register_datarep};
 use self::views::FileView;
 use super::call::{Blame, Call, Pointer};
 use super::fault::{Fault, Result, require};
-use super::info::info_of;
+use super::info::Info;
 use super::kinds::{Kind, OfFile};
 
 pub(super) struct OpenFile {
@@ -115,7 +115,7 @@ pub(super) fn open(
     let (path, how) = (call.read_path(name)?, opening(mode)?);
     let opened = call.finish(SharedFile::open(&comm, &path, how));
     let (shared, size) = opened.map_err(|fault| call.unopened(&path, fault))?;
-    let hints = info_of(&[("filename", path.as_os_str().as_bytes())]);
+    let hints = Info::of(&[("filename", path.as_os_str().as_bytes())]);
     let handle = call.rank.files.insert(Rc::new(OpenFile {
         shared,
         path,

@@ -1,7 +1,7 @@
 //! Factors a number of ranks into a grid that is as near a cube as can be.
 
 /// `count` factors of `number`, largest first, with the least gap between largest and smallest.
-/// Of several such, the one whose large factors are smallest. `count` is at least one.
+/// Of several such, the one whose small factors are largest. `count` is at least one.
 pub(super) fn factors(number: u32, count: usize) -> Vec<u32> {
     let small = (1..=number.isqrt()).filter(|&divisor| number.is_multiple_of(divisor));
     let mut divisors: Vec<_> = small.flat_map(|it| [it, number / it]).collect();
@@ -38,11 +38,15 @@ impl Search<'_> {
             _ => (f64::from(rest).powf(f64::from(left).recip()) + 1e-6) as u32,
         };
         let gap = largest.unwrap_or(0).saturating_sub(smallest);
-        if gap >= self.best_gap {
+        if gap > self.best_gap {
             return;
         }
         if rest == 1 {
-            (self.best, self.best_gap) = (self.chosen.clone(), gap);
+            // More factors above 1 come first: the ones that pad the rest are the smallest.
+            let rank = |it: &[u32]| (it.len(), it.iter().rev().copied().collect::<Vec<_>>());
+            if gap < self.best_gap || rank(&self.chosen) > rank(&self.best) {
+                (self.best, self.best_gap) = (self.chosen.clone(), gap);
+            }
             return;
         }
         let divisors = self.divisors.iter().copied();
@@ -68,6 +72,7 @@ mod tests {
         // Dealing out primes, the largest first, would give 12 by 6.
         assert_eq!(factors(72, 2), [9, 8]);
         assert_eq!(factors(360, 3), [9, 8, 5]);
+        assert_eq!(factors(5040, 3), [21, 16, 15]);
         assert_eq!(factors(16, 6), [2, 2, 2, 2, 1, 1]);
     }
 

@@ -11,7 +11,7 @@ use gangway_mpi::Window;
 
 use super::call::{Blame, Call, Pointer};
 use super::fault::{Fault, Result, require};
-use super::info::info_of;
+use super::info::Info;
 
 /// The standard's hints, with their defaults. They are reported back, and change nothing.
 const HINTS: &[(&str, &str)] = &[
@@ -88,7 +88,7 @@ impl Call<'_> {
             memory,
             attributes: OnceCell::new(),
         }))?;
-        self.with_label(handle, |label| label.hints = info_of(HINTS));
+        self.with_label(handle, |label| label.hints = Info::of(HINTS));
         self.take_hints(handle, hints);
         self.write(at, handle)
     }
@@ -167,7 +167,7 @@ pub(super) fn attach(call: &mut Call, win: i32, base: Pointer, size: i32) -> Res
     win.check_flavor(MPI_WIN_FLAVOR_DYNAMIC, "MPI_Win_create_dynamic")?;
     Ok(win
         .window
-        .attach(base, call.bytes(base, checked_size(size)?)?)?)
+        .attach(base, call.memory_through(base, checked_size(size)?)?)?)
 }
 
 pub(super) fn detach(call: &mut Call, win: i32, base: Pointer) -> Result {

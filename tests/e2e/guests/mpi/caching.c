@@ -78,6 +78,11 @@ static void names_and_info(void) {
     MPI_Info_get_nkeys(info, &len);
     MPI_Info_get(other, "colour", 3, text, &flag);
     CHECK(len == 0 && flag && !strcmp(text, "gre"));
+    MPI_Info_set(other, "age", "3");
+    MPI_Info_get_nthkey(other, 1, text);
+    CHECK(!strcmp(text, "age"));
+    MPI_Type_get_name(MPI_LONG_LONG, text, &len);
+    CHECK(!strcmp(text, "MPI_LONG_LONG_INT"));
     MPI_Info_get(MPI_INFO_ENV, "maxprocs", 8, text, &flag);
     CHECK(flag && atoi(text) == size);
 }

@@ -98,6 +98,26 @@ static void dynamic(void) {
     CHECK(MPI_Win_free(&win) == MPI_SUCCESS && got == -1 && pair[0] == previous && pair[1] == -1);
 }
 
+/* One access may cover several attachments, whether they touch or its datatype skips the gap. */
+static void several_attachments(void) {
+    int row[4] = {0}, three[3] = {1, 2, 3};
+    MPI_Aint mine, theirs;
+    MPI_Datatype gapped;
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, WORLD, &win);
+    for (int at = 0; at < 4; at++)
+        if (at != 2) MPI_Win_attach(win, &row[at], sizeof(int));
+    MPI_Type_create_indexed_block(3, 1, (int[]){0, 1, 3}, MPI_INT, &gapped);
+    MPI_Type_commit(&gapped);
+    MPI_Get_address(row, &mine);
+    MPI_Sendrecv(&mine, 1, MPI_AINT, previous, 0, &theirs, 1, MPI_AINT, next, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Win_fence(0, win);
+    MPI_Put(three, 3, MPI_INT, next, theirs, 1, gapped, win);
+    MPI_Win_fence(0, win);
+    CHECK(!memcmp(row, (int[]){1, 2, 0, 3}, sizeof row));
+    MPI_Win_free(&win);
+}
+
 static void test(void) {
     int flag;
     MPI_Aint *bytes;
@@ -111,4 +131,5 @@ static void test(void) {
     mistakes(win);
     CHECK(MPI_Win_free(&win) == MPI_SUCCESS && win == MPI_WIN_NULL);
     dynamic();
+    several_attachments();
 }
