@@ -61,6 +61,8 @@ struct Measures {
     alignment: i64,
     /// One item's data is a single run, in message order.
     dense: bool,
+    /// Each of its values lies wholly after the one before.
+    ascending: bool,
     /// Set if the type is made of one kind of element only.
     element: Option<Element>,
     depth: u32,
@@ -81,6 +83,7 @@ impl Datatype {
                 data: 0..size as i64,
                 alignment: part.size() as i64,
                 dense: true,
+                ascending: true,
                 element: Some(element),
                 depth: 0,
             },
@@ -196,6 +199,11 @@ impl Datatype {
         stretched(&self.0.measures.data, count, self.extent()).ok_or(Error::Overflow)
     }
 
+    /// Whether each value of one item lies wholly after the one before.
+    pub fn is_ascending(&self) -> bool {
+        self.0.measures.ascending
+    }
+
     /// Whether its bounds were set by [`Self::resized`], in it or in a part of it.
     pub fn is_resized(&self) -> bool {
         self.0.measures.resized
@@ -234,6 +242,7 @@ impl Measures {
         data: 0..0,
         alignment: 1,
         dense: true,
+        ascending: true,
         element: None,
         depth: 0,
     };
@@ -271,6 +280,10 @@ impl Measures {
                 stretched(&self.data, count, stride)?
             },
             dense: self.dense && (count == 1 || stride == self.size as i64),
+            ascending: self.ascending
+                && (count == 1
+                    || self.size == 0
+                    || stride >= self.data.end.saturating_sub(self.data.start)),
             ..*self
         })
     }
@@ -317,6 +330,9 @@ impl Measures {
             data,
             alignment: self.alignment.max(next.alignment),
             dense,
+            ascending: self.ascending
+                && next.ascending
+                && (self.size == 0 || next.size == 0 || self.data.end <= next.data.start),
             element,
             depth: self.depth.max(next.depth),
         })

@@ -51,7 +51,7 @@ impl FileView {
         let is_forward = tile.span(1)?.start >= 0 && tile.extent() >= 0;
         require(
             is_forward,
-            MPI_ERR_TYPE,
+            MPI_ERR_IO,
             "the filetype has a negative displacement",
         )?;
         Ok(Self {
@@ -107,6 +107,12 @@ pub(in crate::mpi) fn set(
         etype,
         filetype,
         datarep,
+    )?;
+    let cause = "to be written through, a filetype must neither go back nor overlap itself";
+    require(
+        view.bytes.tile.is_ascending() || file.has(MPI_MODE_RDONLY),
+        MPI_ERR_IO,
+        cause,
     )?;
     let pointer = call.finish(file.shared.seek_together(|_, _| Some(0)))?;
     if is_current {

@@ -35,6 +35,10 @@ static void woven(void) {
     CHECK(offset == EACH - 1);
     MPI_File_get_byte_offset(file, offset, &offset);
     CHECK(offset == 4 * ((EACH - 1) * size + rank));
+    MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
+    MPI_Type_create_indexed_block(2, 1, (int[]){1, 0}, MPI_INT, &strand);
+    MPI_Type_commit(&strand);
+    CHECK(MPI_File_set_view(file, 0, MPI_INT, strand, "native", MPI_INFO_NULL) == MPI_ERR_IO);
     MPI_File_close(&file);
 
     file = opened(MPI_COMM_SELF, "ufs:./woven", MPI_MODE_RDONLY);
