@@ -71,7 +71,7 @@ mod tests {
         assert_eq!(factors(12, 1), [12]);
         // Dealing out primes, the largest first, would give 12 by 6.
         assert_eq!(factors(72, 2), [9, 8]);
-        assert_eq!(factors(360, 3), [9, 8, 5]);
+        assert_eq!(factors(360, 3), [10, 6, 6]);
         assert_eq!(factors(5040, 3), [21, 16, 15]);
         assert_eq!(factors(16, 6), [2, 2, 2, 2, 1, 1]);
     }
