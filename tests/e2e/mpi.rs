@@ -81,6 +81,26 @@ fn nodes_with_no_shared_file_system_see_one_file() {
 }
 
 #[test]
+fn a_file_is_found_on_the_node_that_last_had_news_of_it() {
+    let cluster = Cluster::start(2, 1);
+    for staged in ["edited", "replaced"] {
+        std::fs::write(cluster.dir().join(staged), "old text").unwrap();
+    }
+    let module = module(include_str!("guests/mpi/homes.c"));
+    cluster
+        .gangway(&["run", "-N", "2", &module, "edited", "replaced"])
+        .success();
+    let read = |name| std::fs::read_to_string(cluster.dir().join(name)).unwrap();
+    assert_eq!(["replaced", "out/1"].map(read), ["new", "out/1"]);
+}
+
+#[test]
+fn a_datatype_reaches_addresses_on_both_sides_of_two_gibibytes() {
+    let module = module(include_str!("guests/mpi/layouts.c"));
+    run(&["--mem", "3G", &module, "high"]).success();
+}
+
+#[test]
 fn files_opened_through_mpi_stay_within_the_grants() {
     let workspace = Workspace::with(&[("data/kept", "kept"), ("../secret", "secret")]);
     std::os::unix::fs::symlink("../secret", workspace.dir().join("link")).unwrap();

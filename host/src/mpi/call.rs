@@ -8,7 +8,7 @@ use gangway_mpi::{Buffer, Comm, Datatype};
 use wasmtime::Caller;
 
 use super::communicators::Communicator;
-use super::fault::{Fault, Result, natural};
+use super::fault::{Fault, Result, natural, require};
 use super::{Phase, Rank, predefined};
 use crate::sandbox::{Guest, GuestMemory};
 
@@ -141,14 +141,9 @@ impl Call<'_> {
         self.write(len_at, len as i32)
     }
 
+    /// Writes `MPI_UNDEFINED` for a value that does not fit.
     pub fn write_aint(&self, at: Pointer, value: i64) -> Result {
-        let too_big = |_| {
-            Fault::new(
-                MPI_ERR_TYPE,
-                format_args!("{value} does not fit a 32-bit MPI_Aint"),
-            )
-        };
-        self.write(at, i32::try_from(value).map_err(too_big)?)
+        self.write(at, i32::try_from(value).unwrap_or(MPI_UNDEFINED))
     }
 
     #[inline]
@@ -217,7 +212,22 @@ impl Call<'_> {
         if count == 0 && datatype == MPI_DATATYPE_NULL {
             return Ok(Buffer::EMPTY);
         }
-        self.buffer_at(at.into(), natural(count)?, &*self.committed(datatype)?)
+        self.buffer_at(
+            at.into(),
+            natural(count)?,
+            &*self.committed_at(at, datatype)?,
+        )
+    }
+
+    /// A committed datatype whose origin is the address `origin`, here or on another rank.
+    #[inline]
+    pub fn committed_at(&self, origin: Pointer, handle: i32) -> Result<Cow<'static, Datatype>> {
+        match self.committed(handle)? {
+            Cow::Owned(layout) if layout.span(1)?.start < -i64::from(origin) => {
+                self.type_of(handle)?.wrapped_at(origin).map(Cow::Owned)
+            }
+            layout => Ok(layout),
+        }
     }
 
     pub fn bytes(&self, at: Pointer, len: usize) -> Result<Buffer> {
@@ -278,6 +288,26 @@ impl Call<'_> {
         operation: impl Future<Output = gangway_mpi::Result<T>>,
     ) -> Result<T> {
         Ok(self.rank.port.block_on(self, operation)??)
+    }
+
+    /// Has a collective call fail on every rank if its arguments are wrong on any, so that none is
+    /// left waiting. `same` must be equal on all.
+    pub fn agree<T>(&mut self, comm: &Comm, same: i64, checked: Result<T>) -> Result<T> {
+        let class = match &checked {
+            Ok(_) => MPI_SUCCESS,
+            Err(Fault::Mpi { class, .. }) if self.blame.errhandler != MPI_ERRORS_ARE_FATAL => {
+                *class
+            }
+            Err(_) => return checked,
+        };
+        let all = self.finish(comm.collect([class.into(), same]))?;
+        let checked = checked?;
+        if let Some(rank) = all.iter().position(|[class, _]| *class != 0) {
+            let cause = format_args!("the call failed on rank {rank} of its group");
+            return Err(Fault::new(all[rank][0] as i32, cause));
+        }
+        let is_same = all.iter().all(|[_, theirs]| *theirs == same);
+        require(is_same, MPI_ERR_NOT_SAME, "the ranks' arguments differ").map(|()| checked)
     }
 
     /// Waits, or else tests once.

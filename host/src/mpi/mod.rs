@@ -37,7 +37,7 @@ mod topology;
 mod windows;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use gangway_abi::constants::*;
@@ -79,6 +79,8 @@ struct Rank {
     communicators: Table<Communicator>,
     groups: Table<Group>,
     datatypes: Table<Derived>,
+    /// Freed datatypes, whose handles last while a non-blocking reduction may need them.
+    lingering_types: RefCell<BTreeSet<i32>>,
     ops: Table<UserOp>,
     requests: Table<Pending>,
     messages: Table<Message>,
@@ -119,6 +121,7 @@ impl State {
             errhandlers: Table::new(9, "error handler", MPI_ERR_ARG),
             windows: Table::new(10, "window", MPI_ERR_WIN),
             files: Table::new(11, "file", MPI_ERR_FILE),
+            lingering_types: RefCell::default(),
             labels: RefCell::default(),
             attributes: OnceCell::new(),
             known_errhandlers: RefCell::default(),

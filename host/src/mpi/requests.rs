@@ -21,7 +21,10 @@ pub(super) struct Pending {
 
 #[derive(Clone)]
 pub(super) enum Role {
+    /// A send or a receive.
     Once,
+    /// A collective, or an access to a window or a file, none of which can be cancelled.
+    Binding,
     Persistent(Rc<Persistent>),
     Generalized(Rc<Generalized>),
 }
@@ -100,10 +103,11 @@ pub(super) fn cancel(call: &mut Call, at: Pointer) -> Result {
     let Pending { request, role, .. } = call.pending(call.read(at)?)?;
     let request =
         request.ok_or_else(|| Fault::new(MPI_ERR_REQUEST, "the request is not active"))?;
-    if let Role::Generalized(generalized) = role {
-        return generalized.cancel(call, request.status().is_some());
+    match role {
+        Role::Generalized(generalized) => generalized.cancel(call, request.status().is_some())?,
+        Role::Once | Role::Persistent(_) => call.rank.port.cancel(&request),
+        Role::Binding => {}
     }
-    call.rank.port.cancel(&request);
     Ok(())
 }
 

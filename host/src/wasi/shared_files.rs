@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
-use cap_std::fs::OpenOptions;
+use cap_std::fs::{MetadataExt, OpenOptions};
 use gangway_mpi::{FileSystem, Opening};
 
 use super::Grants;
@@ -13,8 +13,10 @@ use super::errno::Errno;
 use super::grants::Place;
 
 impl FileSystem for Grants {
-    fn exists(&self, path: &Path) -> bool {
-        (self.locate(path)).is_ok_and(|place| place.dir.exists(&place.path))
+    fn changed_at(&self, path: &Path) -> Option<i128> {
+        let place = self.locate(path).ok()?;
+        let found = place.dir.metadata(&place.path).ok()?;
+        Some(i128::from(found.ctime()) * 1_000_000_000 + i128::from(found.ctime_nsec()))
     }
 
     fn open(&self, path: &Path, how: Opening) -> io::Result<File> {

@@ -54,8 +54,9 @@ struct Measures {
     values: usize,
     /// The bounds that set the distance between consecutive items.
     bounds: Range<i64>,
-    /// Bounds set by `resized` outrank those that follow from the data, and are never padded.
-    resized: bool,
+    /// Whether the lower and the upper bound were set. Then they outrank those that follow from the
+    /// data, and are never padded.
+    marked: [bool; 2],
     /// The bounds of the data itself.
     data: Range<i64>,
     alignment: i64,
@@ -79,7 +80,7 @@ impl Datatype {
                 size,
                 values: 1,
                 bounds: 0..size as i64,
-                resized: false,
+                marked: [false; 2],
                 data: 0..size as i64,
                 alignment: part.size() as i64,
                 dense: true,
@@ -151,7 +152,7 @@ impl Datatype {
         let unpadded = Self::indexed(fields)?;
         let padding = (-unpadded.extent()).rem_euclid(unpadded.0.measures.alignment);
         let mut node = Arc::unwrap_or_clone(unpadded.0);
-        if !node.measures.resized {
+        if !node.measures.marked[1] {
             node.measures.bounds.end += padding;
         }
         Ok(Self(Arc::new(node)))
@@ -161,7 +162,29 @@ impl Datatype {
         let mut node = Node::clone(&self.0);
         let upper_bound = lower_bound.checked_add(extent).ok_or(Error::Overflow)?;
         node.measures.bounds = lower_bound..upper_bound;
-        node.measures.resized = true;
+        node.measures.marked = [true; 2];
+        Self::derived(node.shape, Some(node.measures))
+    }
+
+    /// With MPI-1's markers at these displacements. Of several for one bound, the outermost counts.
+    pub fn marked(&self, lower: Option<i64>, upper: Option<i64>) -> Result<Self> {
+        let mut node = Node::clone(&self.0);
+        let Measures { bounds, marked, .. } = &mut node.measures;
+        if let Some(lower) = lower {
+            bounds.start = if marked[0] {
+                bounds.start.min(lower)
+            } else {
+                lower
+            };
+        }
+        if let Some(upper) = upper {
+            bounds.end = if marked[1] {
+                bounds.end.max(upper)
+            } else {
+                upper
+            };
+        }
+        *marked = [marked[0] || lower.is_some(), marked[1] || upper.is_some()];
         Self::derived(node.shape, Some(node.measures))
     }
 
@@ -204,11 +227,6 @@ impl Datatype {
         self.0.measures.ascending
     }
 
-    /// Whether its bounds were set by [`Self::resized`], in it or in a part of it.
-    pub fn is_resized(&self) -> bool {
-        self.0.measures.resized
-    }
-
     /// The one kind of element that the type is made of, if there is just one.
     pub fn element(&self) -> Option<Element> {
         self.0.measures.element
@@ -238,7 +256,7 @@ impl Measures {
         size: 0,
         values: 0,
         bounds: 0..0,
-        resized: false,
+        marked: [false; 2],
         data: 0..0,
         alignment: 1,
         dense: true,
@@ -260,7 +278,7 @@ impl Measures {
     }
 
     fn is_empty(&self) -> bool {
-        self.size == 0 && !self.resized
+        self.size == 0 && self.marked == [false; 2]
     }
 
     fn repeated(&self, count: usize, stride: i64) -> Option<Self> {
@@ -307,12 +325,18 @@ impl Measures {
         if next.is_empty() {
             return Some(self.clone());
         }
-        let bounds = match (self.resized, next.resized) {
-            _ if self.is_empty() => next.bounds.clone(),
-            (true, false) => self.bounds.clone(),
-            (false, true) => next.bounds.clone(),
-            _ => hull(&self.bounds, &next.bounds),
+        let bound = |which: usize, ours: i64, theirs: i64, outer| match (
+            self.marked[which],
+            next.marked[which],
+        ) {
+            _ if self.is_empty() => theirs,
+            (true, false) => ours,
+            (false, true) => theirs,
+            _ => outer,
         };
+        let both = hull(&self.bounds, &next.bounds);
+        let bounds = bound(0, self.bounds.start, next.bounds.start, both.start)
+            ..bound(1, self.bounds.end, next.bounds.end, both.end);
         let (data, dense, element) = match (self.size, next.size) {
             (_, 0) => (self.data.clone(), self.dense, self.element),
             (0, _) => (next.data.clone(), next.dense, next.element),
@@ -326,7 +350,7 @@ impl Measures {
             size: self.size.checked_add(next.size)?,
             values: self.values.checked_add(next.values)?,
             bounds,
-            resized: self.resized || next.resized,
+            marked: [0, 1].map(|which| self.marked[which] || next.marked[which]),
             data,
             alignment: self.alignment.max(next.alignment),
             dense,

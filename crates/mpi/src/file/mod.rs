@@ -2,9 +2,11 @@
 //!
 //! A file has one home node, and every access is carried out there: by the rank itself, or by the
 //! node's agent. So all ranks see one file, whether or not their nodes share a file system. The
-//! node of rank 0 is the registrar, which remembers each path's home.
+//! node of rank 0 is the registrar, which remembers the home of each file that is written.
 
+mod home;
 mod service;
+mod sieve;
 mod view;
 
 use std::ffi::OsStr;
@@ -28,7 +30,8 @@ const PIECE: usize = 1 << 20;
 
 /// A node's way to the files that the job may use. Errors should carry an `errno`.
 pub trait FileSystem: Send + Sync {
-    fn exists(&self, path: &Path) -> bool;
+    /// When it last changed, in nanoseconds of this node's real-time clock; `None` if it is absent.
+    fn changed_at(&self, path: &Path) -> Option<i128>;
     fn open(&self, path: &Path, how: Opening) -> io::Result<File>;
     fn remove(&self, path: &Path) -> io::Result<()>;
 }
@@ -69,54 +72,6 @@ impl Port {
         finish(requests?).await?;
         checked(result.to_vec()[0])
     }
-
-    async fn register(
-        &self,
-        path: &[u8],
-        was: Option<u32>,
-        home: Option<u32>,
-    ) -> Result<Option<u32>> {
-        let (registrar, path) = (self.fabric().node_of(0), path.to_vec());
-        let order = FileOrder::Register { path, was, home };
-        let recorded = self.on_files(registrar, order, &Buffer::EMPTY).await?;
-        Ok((recorded as u32).checked_sub(1))
-    }
-
-    /// The node on record, if the file is still there; else this one, or any other that has it. A
-    /// file that is nowhere will be made where its record says, or here.
-    async fn find_home(&self, path: &[u8]) -> Result<u32> {
-        let nodes = self.fabric().nodes();
-        if nodes.len() == 1 {
-            return Ok(self.node());
-        }
-        let recorded = self.register(path, None, None).await?;
-        let mut home = recorded.unwrap_or(self.node());
-        for node in [home, self.node()].into_iter().chain(nodes) {
-            let order = FileOrder::Find(path.to_vec());
-            if self.on_files(node, order, &Buffer::EMPTY).await? == 1 {
-                home = node;
-                break;
-            }
-        }
-        // Of two ranks that make one file at once, the first decides.
-        Ok((self.register(path, recorded, Some(home)).await?).unwrap_or(home))
-    }
-
-    /// Removes the file from every node, since each may have a copy that was staged in.
-    pub async fn remove_file(&self, path: &Path) -> Result<()> {
-        const ABSENT: Result<()> = Err(Error::File(Errno::NOENT.raw_os_error()));
-        let (path, mut result) = (path.as_os_str().as_bytes(), ABSENT);
-        for node in self.fabric().nodes() {
-            let order = FileOrder::Remove(path.to_vec());
-            match self.on_files(node, order, &Buffer::EMPTY).await.map(drop) {
-                ABSENT => {}
-                removed => result = Ok(removed?),
-            }
-        }
-        let recorded = self.register(path, None, None).await?;
-        self.register(path, recorded, None).await?;
-        result
-    }
 }
 
 impl Comm {
@@ -147,10 +102,17 @@ impl SharedFile {
     pub async fn open(comm: &Comm, path: &Path, how: Opening) -> Result<(Self, i64)> {
         let (comm, path) = (comm.duplicate().await?, path.as_os_str().as_bytes());
         let port = comm.port();
-        let home = async { Ok(port.find_home(path).await?.into()) };
+        let home = async { Ok(port.find_home(path, how.write).await?.into()) };
         let home = comm.on_first_rank(home).await? as u32;
         let order = FileOrder::Open(comm.id(), path.to_vec(), how);
-        let size = (comm.on_first_rank(port.on_files(home, order, &Buffer::EMPTY))).await?;
+        let open = async {
+            let opened = port.on_files(home, order, &Buffer::EMPTY).await;
+            if opened == Err(Error::File(Errno::NOENT.raw_os_error())) {
+                port.register(path, Some(home), None).await?;
+            }
+            opened
+        };
+        let size = comm.on_first_rank(open).await?;
         Ok((Self { comm, home }, size))
     }
 

@@ -8,11 +8,14 @@ use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
+use super::home::Presence;
+use super::sieve::Sieve;
 use super::{FileSystem, Opening, as_path};
 use crate::agent::Client;
 use crate::datatype::Runs;
@@ -24,7 +27,7 @@ const BOUNCE: usize = 256 << 10;
 /// Each gives a number that is not negative, or fails with an `errno`.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum FileOrder {
-    /// Gives 1 if it exists.
+    /// Gives its [`Presence`].
     Find(Vec<u8>),
     Remove(Vec<u8>),
     /// To the registrar. Unless the home on record is no longer `was`, makes it `home`. Gives the
@@ -63,7 +66,10 @@ pub(crate) enum Task {
 
 #[derive(Default)]
 pub(crate) struct Files {
-    system: OnceLock<Arc<dyn FileSystem>>,
+    /// With the time at which the step began.
+    system: OnceLock<(Arc<dyn FileSystem>, i128)>,
+    /// A write through a sieve shuts out all others, since one file may be open many times.
+    writing: RwLock<()>,
     open: Mutex<HashMap<u64, Arc<Open>>>,
     /// Kept by the registrar alone.
     homes: Mutex<HashMap<Vec<u8>, u32>>,
@@ -71,13 +77,17 @@ pub(crate) struct Files {
 
 struct Open {
     file: File,
+    is_readable: bool,
     shared_pointer: AtomicI64,
     atomic: Mutex<()>,
 }
 
 impl Files {
     pub fn mount(&self, system: Arc<dyn FileSystem>) {
-        self.system.get_or_init(|| system);
+        // Files are stamped by this clock, which lags the precise one.
+        let now = clock_gettime(ClockId::RealtimeCoarse);
+        let now = i128::from(now.tv_sec) * 1_000_000_000 + i128::from(now.tv_nsec);
+        self.system.get_or_init(|| (system, now));
     }
 
     /// A read is answered with its data first. Then comes the result, or minus the `errno`.
@@ -107,9 +117,17 @@ impl Files {
     }
 
     fn attempt(&self, order: &FileOrder, data: &Buffer) -> io::Result<i64> {
-        let system = self.system.get().ok_or(Errno::NOSYS)?;
+        let (system, began) = self.system.get().ok_or(Errno::NOSYS)?;
         match order {
-            FileOrder::Find(path) => Ok(system.exists(as_path(path)).into()),
+            FileOrder::Find(path) => {
+                let has = |path| system.changed_at(path);
+                Ok(match has(as_path(path)) {
+                    Some(changed) if changed >= *began => Presence::Changed,
+                    Some(_) => Presence::Untouched,
+                    None if as_path(path).parent().and_then(has).is_some() => Presence::Room,
+                    None => Presence::Nothing,
+                } as i64)
+            }
             FileOrder::Remove(path) => system.remove(as_path(path)).map(|()| 0),
             FileOrder::Register { path, was, home } => {
                 let mut homes = self.homes.lock();
@@ -125,13 +143,16 @@ impl Files {
             FileOrder::Close(id) => Ok(self.open.lock().remove(id).map_or(0, |_| 0)),
             FileOrder::On(id, task) => {
                 let open = self.open.lock().get(id).cloned();
-                open.ok_or(Errno::BADF)?.attempt(task, data)
+                open.ok_or(Errno::BADF)?.attempt(task, data, &self.writing)
             }
         }
     }
 
     fn open(&self, system: &dyn FileSystem, id: u64, path: &Path, how: Opening) -> io::Result<i64> {
-        let file = system.open(path, how)?;
+        // A sieve must read what it writes back.
+        let readable = system.open(path, Opening { read: true, ..how });
+        let is_readable = readable.is_ok();
+        let file = readable.or_else(|_| system.open(path, how))?;
         let metadata = file.metadata()?;
         if metadata.is_dir() {
             return Err(Errno::ISDIR.into());
@@ -139,6 +160,7 @@ impl Files {
         let size = metadata.len() as i64;
         let open = Open {
             file,
+            is_readable,
             shared_pointer: AtomicI64::new(if how.at_end { size } else { 0 }),
             atomic: Mutex::default(),
         };
@@ -158,25 +180,39 @@ impl FileOrder {
 }
 
 impl Open {
-    fn attempt(&self, task: &Task, data: &Buffer) -> io::Result<i64> {
+    fn attempt(&self, task: &Task, data: &Buffer, writing: &RwLock<()>) -> io::Result<i64> {
         let file = &self.file;
         match *task {
             Task::Read {
                 ref runs, atomic, ..
             } => {
                 let _alone = atomic.then(|| self.atomic.lock());
+                let mut sieve = Sieve::for_runs(file, runs);
                 in_pieces(runs, data, |offset, at, bounce| {
-                    let read = file.read_at(bounce, offset)?;
+                    let read = match &mut sieve {
+                        Some(sieve) => sieve.read_at(bounce, offset)?,
+                        None => file.read_at(bounce, offset)?,
+                    };
                     data.write(at, &bounce[..read]);
                     Ok(read)
                 })
             }
             Task::Write { ref runs, atomic } => {
                 let _alone = atomic.then(|| self.atomic.lock());
-                in_pieces(runs, data, |offset, at, bounce| {
+                let mut sieve = Sieve::for_runs(file, runs).filter(|_| self.is_readable);
+                let _sieving = sieve.is_some().then(|| writing.write());
+                let _writing = sieve.is_none().then(|| writing.read());
+                let written = in_pieces(runs, data, |offset, at, bounce| {
                     data.read(at, bounce);
-                    file.write_all_at(bounce, offset).map(|()| bounce.len())
-                })
+                    match &mut sieve {
+                        Some(sieve) => sieve.write_at(bounce, offset),
+                        None => file.write_all_at(bounce, offset).map(|()| bounce.len()),
+                    }
+                })?;
+                sieve
+                    .as_mut()
+                    .map_or(Ok(()), Sieve::flush)
+                    .map(|()| written)
             }
             Task::Size => Ok(file.metadata()?.len() as i64),
             Task::Resize(size) => file.set_len(size).map(|()| 0),

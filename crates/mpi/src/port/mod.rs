@@ -155,6 +155,11 @@ impl Port {
         request
     }
 
+    /// Whether anything that was spawned is still under way.
+    pub fn has_tasks(&self) -> bool {
+        !self.0.tasks.borrow().is_empty()
+    }
+
     /// Does the work that is ready now, for a caller that will not wait.
     pub fn progress<U: Upcalls>(&self, upcalls: &mut U) -> Result<(), U::Error> {
         // Bounded, or a flood of messages would never let the caller go.

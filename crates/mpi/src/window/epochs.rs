@@ -39,7 +39,7 @@ impl Window {
         )
     }
 
-    pub(super) fn check_no_epoch(&self) -> Result<()> {
+    pub fn check_no_epoch(&self) -> Result<()> {
         self.check_no_access_epoch()?;
         let is_posted = self.epochs.borrow().posted.is_some();
         require(!is_posted, "a post on the window has not been waited for")
@@ -108,7 +108,8 @@ impl Window {
         let mut targets = self.ranks_of(targets)?;
         targets.sort_unstable();
         finish(self.listen(&targets, POSTED)).await?;
-        self.epochs.borrow_mut().started = Some(targets);
+        let mut epochs = self.epochs.borrow_mut();
+        (epochs.started, epochs.is_fenced) = (Some(targets), false);
         Ok(())
     }
 
@@ -136,6 +137,7 @@ impl Window {
         }
         let mut epochs = self.epochs.borrow_mut();
         epochs.locked.insert(target, lock.is_some());
+        epochs.is_fenced = false;
         Ok(())
     }
 

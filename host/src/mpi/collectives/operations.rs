@@ -21,6 +21,9 @@ impl Call<'_> {
     pub(in crate::mpi) fn reduction(&self, op: i32, datatype: i32) -> Result<Reduction> {
         let layout = self.committed(datatype)?;
         let Some(builtin) = predefined::op(op) else {
+            if predefined::datatype(datatype).is_none() {
+                (self.rank.datatypes).with(datatype, |derived| derived.is_reduced = true)?;
+            }
             return Ok(Reduction::user(
                 reduction_token(self.rank.ops.get(op)?.function, datatype),
                 &layout,

@@ -16,10 +16,8 @@ impl Call<'_> {
         types: &[i32],
     ) -> Result<i32> {
         let types = types.iter().map(|&handle| self.type_of(handle));
-        self.rank.datatypes.insert(Derived {
-            ty: Type::new(combiner, integers, addresses, types.collect::<Result<_>>()?)?,
-            committed: false,
-        })
+        let ty = Type::new(combiner, integers, addresses, types.collect::<Result<_>>()?)?;
+        self.rank.datatypes.insert(Derived::new(ty, false))
     }
 
     /// `heading`, and then arrays of `len` integers.

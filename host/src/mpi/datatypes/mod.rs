@@ -37,6 +37,18 @@ enum Origin {
 pub(super) struct Derived {
     pub ty: Type,
     pub committed: bool,
+    /// It has been given to a user's operation, which is told its handle whenever it is called.
+    pub is_reduced: bool,
+}
+
+impl Derived {
+    fn new(ty: Type, committed: bool) -> Self {
+        Self {
+            ty,
+            committed,
+            is_reduced: false,
+        }
+    }
 }
 
 impl Call<'_> {
@@ -56,8 +68,10 @@ impl Call<'_> {
             Origin::Named(handle) => Some(*handle),
             Origin::Made(recipe) => self.known_kind(recipe),
         };
-        let (ty, committed) = (ty.clone(), true);
-        known.map_or_else(|| self.rank.datatypes.insert(Derived { ty, committed }), Ok)
+        known.map_or_else(
+            || self.rank.datatypes.insert(Derived::new(ty.clone(), true)),
+            Ok,
+        )
     }
 }
 
@@ -73,12 +87,25 @@ pub(super) fn commit(call: &mut Call, datatype: Pointer) -> Result {
 
 pub(super) fn free(call: &mut Call, datatype: Pointer) -> Result {
     let handle = call.read(datatype)?;
-    if let Origin::Made(recipe) = call.rank.datatypes.get(handle)?.ty.origin {
+    let derived = call.rank.datatypes.get(handle)?;
+    if let Origin::Made(recipe) = derived.ty.origin {
         let cause = "the types of Fortran 90's kinds are predefined, and cannot be freed";
         require(!recipe.is_fortran_kind(), MPI_ERR_TYPE, cause)?;
     }
     call.strip(handle)?;
-    call.rank.datatypes.remove(handle)?;
+    let (mut lingering, is_busy) = (
+        call.rank.lingering_types.borrow_mut(),
+        call.rank.port.has_tasks(),
+    );
+    if derived.is_reduced && is_busy {
+        lingering.insert(handle);
+    } else {
+        lingering.remove(&handle);
+        call.rank.datatypes.remove(handle)?;
+    }
+    while !is_busy && let Some(handle) = lingering.pop_first() {
+        call.rank.datatypes.remove(handle)?;
+    }
     call.write(datatype, MPI_DATATYPE_NULL)
 }
 

@@ -43,7 +43,7 @@ impl Type {
             depth,
         };
         Ok(Self {
-            layout: recipe.lay_out(&parts)?,
+            layout: recipe.lay_out(&parts, &i64::from)?,
             origin: Origin::Made(Rc::new(recipe)),
         })
     }
@@ -71,9 +71,23 @@ impl Type {
             return Ok(layout.clone());
         }
         let parts = recipe.types.iter().map(|ty| ty.stored_once(size_of, done));
-        let layout = recipe.lay_out(&parts.collect::<Result<Vec<_>>>()?)?;
+        let layout = recipe.lay_out(&parts.collect::<Result<Vec<_>>>()?, &i64::from)?;
         done.insert(Rc::as_ptr(recipe), layout.clone());
         Ok(layout)
+    }
+
+    /// Its layout at `origin`, where each block's address wraps as the guest's own arithmetic does.
+    /// To the guest, a displacement of 2 GiB or more is a negative `MPI_Aint`.
+    pub(in crate::mpi) fn wrapped_at(&self, origin: u32) -> Result<Datatype> {
+        let Origin::Made(recipe) = &self.origin else {
+            return Ok(self.layout.clone());
+        };
+        if recipe.combiner == MPI_COMBINER_DUP {
+            return recipe.types[0].wrapped_at(origin);
+        }
+        let parts: Vec<_> = recipe.types.iter().map(|ty| ty.layout.clone()).collect();
+        let widen = |bytes| i64::from(origin.wrapping_add_signed(bytes)) - i64::from(origin);
+        recipe.lay_out(&parts, &widen)
     }
 
     /// Calls `visit(handle, count)` for each run of predefined values in `count` items, in order.
@@ -122,10 +136,10 @@ impl Recipe {
         ]
     }
 
-    /// `parts` are the layouts of its types.
-    fn lay_out(&self, parts: &[Datatype]) -> Result<Datatype> {
+    /// `parts` are the layouts of its types, and `widen` reads a block's displacement in bytes.
+    fn lay_out(&self, parts: &[Datatype], widen: &dyn Fn(i32) -> i64) -> Result<Datatype> {
         if self.combiner == MPI_COMBINER_STRUCT {
-            return self.structure(parts);
+            return self.structure(parts, widen);
         }
         let (item, integers, addresses) = (&parts[0], &self.integers[..], &self.addresses[..]);
         let in_bytes = |items: i32| {
@@ -139,7 +153,7 @@ impl Recipe {
             let blocks = natural(integers[0])?;
             let block = |index| {
                 let displacement = match addresses.get(index) {
-                    Some(&bytes) => i64::from(bytes),
+                    Some(&bytes) => widen(bytes),
                     None => in_bytes(integers[integers.len() - blocks + index])?,
                 };
                 block(displacement, count_of(index), item)
@@ -161,9 +175,9 @@ impl Recipe {
         }
     }
 
-    /// MPI-1's `MPI_LB` and `MPI_UB` set the bounds, as if it had been resized.
-    fn structure(&self, parts: &[Datatype]) -> Result<Datatype> {
-        let rows = || (self.addresses.iter().map(|&at| i64::from(at))).zip(&self.integers[1..]);
+    /// MPI-1's `MPI_LB` and `MPI_UB` among the fields set its bounds.
+    fn structure(&self, parts: &[Datatype], widen: &dyn Fn(i32) -> i64) -> Result<Datatype> {
+        let rows = || (self.addresses.iter().map(|&at| widen(at))).zip(&self.integers[1..]);
         let fields = rows()
             .zip(parts)
             .map(|((at, &count), part)| block(at, count, part));
@@ -175,16 +189,10 @@ impl Recipe {
                 .filter(move |((_, count), ty)| **count > 0 && is_mark(ty));
             marked.map(|((at, _), _)| at)
         };
-        let (mut lower, mut upper) = (marks(MPI_LB).min(), marks(MPI_UB).max());
-        if lower.or(upper).is_none() {
-            return Ok(whole);
+        match (marks(MPI_LB).min(), marks(MPI_UB).max()) {
+            (None, None) => Ok(whole),
+            (lower, upper) => Ok(whole.marked(lower, upper)?),
         }
-        let (start, end) = (whole.lower_bound(), whole.lower_bound() + whole.extent());
-        if whole.is_resized() {
-            (lower, upper) = (lower.map(|it| it.min(start)), upper.map(|it| it.max(end)));
-        }
-        let (lower, upper) = (lower.unwrap_or(start), upper.unwrap_or(end));
-        Ok(whole.resized(lower, upper - lower)?)
     }
 }
 

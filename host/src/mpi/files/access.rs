@@ -62,6 +62,12 @@ fn transfer(
     };
     let cause = "the data must be a whole number of the view's etypes";
     require(stored.len().is_multiple_of(view.unit), MPI_ERR_TYPE, cause)?;
+    let has_room = view.bytes.tile.size() > 0 || stored.is_empty() || !writes;
+    require(
+        has_room,
+        MPI_ERR_IO,
+        "the view's filetype is empty, so nothing can be written",
+    )?;
     let units = (stored.len() / view.unit) as i64;
     let offset = match start {
         Start::At(offset) => file.check_seekable().map(|()| offset)?,
@@ -75,7 +81,7 @@ fn transfer(
             view.datarep.convert(call, &data, &stored, direction)?;
         }
         let moved = call.finish(shared.write(&view.bytes, skip, &stored, atomic))?;
-        (moved, if moved == 0 { 0 } else { data.buffer.len() })
+        (moved, data.buffer.len())
     } else {
         let moved = call.finish(shared.read(&view.bytes, skip, &stored, atomic))?;
         match is_plain {

@@ -6,7 +6,6 @@ mod names;
 pub(super) mod views;
 
 use std::cell::{Cell, RefCell};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -16,7 +15,7 @@ use gangway_mpi::{Opening, SharedFile, Status};
 pub(super) use self::datarep::{Datarep, register_datarep};
 use self::views::FileView;
 use super::call::{Blame, Call, Pointer};
-use super::fault::{Fault, Result, require};
+use super::fault::{Result, require};
 use super::info::Info;
 use super::kinds::{Kind, OfFile};
 
@@ -111,11 +110,14 @@ pub(super) fn open(
     let comm = call.intracomm(comm)?;
     OfFile::check(call, MPI_FILE_NULL)?;
     call.write(at, MPI_FILE_NULL)?;
-    call.hints(info)?;
-    let (path, how) = (call.read_path(name)?, opening(mode)?);
+    let checked = (call.hints(info)).and_then(|_| Ok((call.read_path(name)?, opening(mode)?)));
+    let (path, how) = call.agree(&comm, mode.into(), checked)?;
     let opened = call.finish(SharedFile::open(&comm, &path, how));
     let (shared, size) = opened.map_err(|fault| call.unopened(&path, fault))?;
-    let hints = Info::of(&[("filename", path.as_os_str().as_bytes())]);
+    let hints = Info::of(&[(
+        "filename",
+        call.read_start_of_text(name, MPI_MAX_INFO_VAL as usize)?,
+    )]);
     let handle = call.rank.files.insert(Rc::new(OpenFile {
         shared,
         path,
@@ -150,8 +152,9 @@ pub(super) fn delete(call: &mut Call, name: Pointer, _info: i32) -> Result {
 /// If it `RESERVES`, the file never shrinks, and gets room on the disk.
 pub(super) fn set_size<const RESERVES: bool>(call: &mut Call, file: i32, size: i64) -> Result {
     let file = call.file(file)?;
-    let size = u64::try_from(size).map_err(|_| Fault::new(MPI_ERR_ARG, "the size is negative"))?;
-    file.check_may(true)?;
+    let checked = require(size >= 0, MPI_ERR_ARG, "the size is negative").and(file.check_may(true));
+    call.agree(file.shared.comm(), size, checked)?;
+    let size = size.cast_unsigned();
     match RESERVES {
         true => call.finish(file.shared.reserve_together(size)),
         false => call.finish(file.shared.resize_together(size)),

@@ -100,20 +100,23 @@ pub(in crate::mpi) fn set(
 ) -> Result {
     let file = call.file(file)?;
     let is_current = start == i64::from(MPI_DISPLACEMENT_CURRENT) && file.has(MPI_MODE_SEQUENTIAL);
-    let datarep = call.read_datarep_name(datarep)?;
-    let mut view = FileView::new(
-        call,
-        if is_current { 0 } else { start },
-        etype,
-        filetype,
-        datarep,
-    )?;
-    let cause = "to be written through, a filetype must neither go back nor overlap itself";
-    require(
-        view.bytes.tile.is_ascending() || file.has(MPI_MODE_RDONLY),
-        MPI_ERR_IO,
-        cause,
-    )?;
+    let checked = call.read_datarep_name(datarep).and_then(|datarep| {
+        let view = FileView::new(
+            call,
+            if is_current { 0 } else { start },
+            etype,
+            filetype,
+            datarep,
+        )?;
+        let cause = "to be written through, a filetype must neither go back nor overlap itself";
+        require(
+            view.bytes.tile.is_ascending() || file.has(MPI_MODE_RDONLY),
+            MPI_ERR_IO,
+            cause,
+        )?;
+        Ok(view)
+    });
+    let mut view = call.agree(file.shared.comm(), 0, checked)?;
     let pointer = call.finish(file.shared.seek_together(|_, _| Some(0)))?;
     if is_current {
         let old = file.view.borrow();

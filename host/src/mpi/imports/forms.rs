@@ -7,6 +7,7 @@ use super::MODULE;
 use crate::mpi::call::{Call, Pointer, When};
 use crate::mpi::collectives::Collective;
 use crate::mpi::fault::Result;
+use crate::mpi::requests::Role;
 use crate::sandbox::Guest;
 
 /// What a function leaves for its import to do.
@@ -96,7 +97,7 @@ macro_rules! bodies_of_each_arity {
                 let import = move |caller: Caller<'_, Guest>, $($param: $type,)* at: Pointer| {
                     Call::run(caller, name, When::Running, |call| {
                         let request = self(call, $($param),*)?.start(call)?;
-                        call.hand_out(at, request)
+                        call.hand_out_as(at, Some(request), Role::Binding)
                     })
                 };
                 linker.func_wrap(MODULE, name, import).map(drop)

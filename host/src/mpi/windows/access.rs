@@ -49,11 +49,11 @@ impl Call<'_> {
             return Ok(Request::SENT);
         };
         // In a dynamic window it is an address, which as an `MPI_Aint` is negative from 2 GiB on.
-        let displacement = match win.memory.flavor {
-            MPI_WIN_FLAVOR_DYNAMIC => place.displacement.cast_unsigned().into(),
-            _ => place.displacement.into(),
+        let (displacement, datatype) = match (win.memory.flavor, place.displacement.cast_unsigned())
+        {
+            (MPI_WIN_FLAVOR_DYNAMIC, at) => (at.into(), self.committed_at(at, place.datatype)?),
+            _ => (place.displacement.into(), self.committed(place.datatype)?),
         };
-        let datatype = self.committed(place.datatype)?;
         self.finish(win.window.access(Access {
             action,
             target,

@@ -71,16 +71,20 @@ impl Call<'_> {
         Ok(win)
     }
 
-    fn make_window(&mut self, memory: Memory, info: i32, comm: i32, at: Pointer) -> Result {
-        let (comm, hints) = (self.intracomm(comm)?, self.hints(info)?);
-        require(
-            memory.unit > 0,
-            MPI_ERR_DISP,
-            "the displacement unit is not positive",
-        )?;
-        let exposed = (memory.flavor != MPI_WIN_FLAVOR_DYNAMIC)
-            .then(|| self.bytes(memory.base, checked_size(memory.size)?))
-            .transpose()?;
+    /// `memory` may have failed on this rank alone.
+    fn make_window(&mut self, memory: Result<Memory>, info: i32, comm: i32, at: Pointer) -> Result {
+        let comm = self.intracomm(comm)?;
+        let checked = memory.and_then(|memory| {
+            require(
+                memory.unit > 0,
+                MPI_ERR_DISP,
+                "the displacement unit is not positive",
+            )?;
+            let exposed = (memory.flavor != MPI_WIN_FLAVOR_DYNAMIC)
+                .then(|| self.bytes(memory.base, checked_size(memory.size)?));
+            Ok((memory, exposed.transpose()?, self.hints(info)?))
+        });
+        let (memory, exposed, hints) = self.agree(&comm, 0, checked)?;
         let window = self.finish(Window::create(&comm, exposed, memory.unit.into()))?;
         let handle = self.rank.windows.insert(Rc::new(Win {
             window,
@@ -108,17 +112,13 @@ pub(super) fn create(
     at: Pointer,
 ) -> Result {
     let flavor = MPI_WIN_FLAVOR_CREATE;
-    call.make_window(
-        Memory {
-            flavor,
-            base,
-            size,
-            unit,
-        },
-        info,
-        comm,
-        at,
-    )
+    let memory = Memory {
+        flavor,
+        base,
+        size,
+        unit,
+    };
+    call.make_window(Ok(memory), info, comm, at)
 }
 
 pub(super) fn allocate<const FLAVOR: i32>(
@@ -137,19 +137,17 @@ pub(super) fn allocate<const FLAVOR: i32>(
         MPI_ERR_RMA_SHARED,
         cause,
     )?;
-    let (flavor, base) = (FLAVOR, call.allocate(checked_size(size)? as u64)?);
-    call.write(base_at, base)?;
-    call.make_window(
-        Memory {
+    let memory = checked_size(size).and_then(|len| {
+        let (flavor, base) = (FLAVOR, call.allocate(len as u64)?);
+        call.write(base_at, base)?;
+        Ok(Memory {
             flavor,
             base,
             size,
             unit,
-        },
-        info,
-        comm,
-        at,
-    )
+        })
+    });
+    call.make_window(memory, info, comm, at)
 }
 
 pub(super) fn create_dynamic(call: &mut Call, info: i32, comm: i32, at: Pointer) -> Result {
@@ -159,7 +157,7 @@ pub(super) fn create_dynamic(call: &mut Call, info: i32, comm: i32, at: Pointer)
         size: 0,
         unit: 1,
     };
-    call.make_window(memory, info, comm, at)
+    call.make_window(Ok(memory), info, comm, at)
 }
 
 pub(super) fn attach(call: &mut Call, win: i32, base: Pointer, size: i32) -> Result {
@@ -201,7 +199,9 @@ pub(super) fn get_group(call: &mut Call, win: i32, at: Pointer) -> Result {
 pub(super) fn free(call: &mut Call, at: Pointer) -> Result {
     let handle = call.read(at)?;
     let win = call.win(handle)?;
-    call.strip(handle)?;
+    let stripped =
+        (win.window.check_no_epoch().map_err(Fault::from)).and_then(|()| call.strip(handle));
+    call.agree(win.window.comm(), 0, stripped)?;
     call.finish(win.window.free())?;
     call.rank.windows.remove(handle)?;
     let is_ours = matches!(

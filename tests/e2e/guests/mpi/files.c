@@ -30,6 +30,9 @@ static void woven(void) {
     MPI_Wait(&request, &status);
     MPI_File_sync(file);
     MPI_Barrier(WORLD);
+    MPI_File_read_at(file, 1, values, 2 * EACH, MPI_INT, &status);
+    MPI_Get_count(&status, MPI_INT, &count);
+    CHECK(count == EACH - 1 && values[EACH - 2] == (EACH - 1) * size + rank);
     MPI_File_seek(file, -1, MPI_SEEK_END);
     MPI_File_get_position(file, &offset);
     CHECK(offset == EACH - 1);
@@ -38,7 +41,7 @@ static void woven(void) {
     MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
     MPI_Type_create_indexed_block(2, 1, (int[]){1, 0}, MPI_INT, &strand);
     MPI_Type_commit(&strand);
-    CHECK(MPI_File_set_view(file, 0, MPI_INT, strand, "native", MPI_INFO_NULL) == MPI_ERR_IO);
+    CHECK(MPI_File_set_view(file, 0, MPI_INT, rank ? MPI_INT : strand, "native", MPI_INFO_NULL) == MPI_ERR_IO);
     MPI_File_close(&file);
 
     file = opened(MPI_COMM_SELF, "ufs:./woven", MPI_MODE_RDONLY);

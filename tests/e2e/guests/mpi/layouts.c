@@ -40,6 +40,32 @@ static void markers(void) {
     MPI_Type_ub(marked, &upper);
     MPI_Type_contiguous(2, marked, &two);
     CHECK(lower == -4 && upper == 8 && picks(two, 6, 2, (int[]){1, 4}));
+    /* An upper marker leaves the lower bound to the data. */
+    MPI_Type_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 16}, (MPI_Datatype[]){MPI_INT, MPI_UB}, &marked);
+    MPI_Type_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){MPI_INT, marked}, &two);
+    CHECK(picks(two, 6, 2, (int[]){0, 2}));
+}
+
+static void beyond_two_gibibytes(void) {
+    static int low = 5;
+    int *high, got[2], position = 0;
+    MPI_Aint at[2], lower, extent;
+    MPI_Count wide_lower, wide_extent;
+    MPI_Datatype type;
+    MPI_Type_contiguous(1 << 30, MPI_DOUBLE, &type);
+    MPI_Type_get_extent(type, &lower, &extent);
+    MPI_Type_get_extent_x(type, &wide_lower, &wide_extent);
+    CHECK(extent == MPI_UNDEFINED && wide_extent == 1ll << 33);
+    if (!*argument) return;
+    do high = malloc(100 << 20);
+    while ((size_t)high < 1u << 31);
+    *high = 6;
+    MPI_Get_address(&low, &at[0]);
+    MPI_Get_address(high, &at[1]);
+    MPI_Type_create_hindexed_block(2, 1, at, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Pack(MPI_BOTTOM, 1, type, got, sizeof got, &position, WORLD);
+    CHECK(got[0] == 5 && got[1] == 6);
 }
 
 static void external32(void) {
@@ -82,6 +108,7 @@ static void test(void) {
     for (int at = 0; at < 64; at++) numbers[at] = at;
     arrays();
     markers();
+    beyond_two_gibibytes();
     fortran_types();
     external32();
     while (depth < 1000 && MPI_Type_dup(deep, &deep) == MPI_SUCCESS) depth++;

@@ -128,7 +128,29 @@ static void nonblocking_collectives(void) {
     CHECK(sum == size * (size - 1) / 2);
 }
 
+static void add_whole_items(void *in, void *in_out, int *len, MPI_Datatype *type) {
+    int bytes;
+    MPI_Type_size(*type, &bytes);
+    for (int at = 0; at < *len * bytes / 4; at++) ((int *)in_out)[at] += ((int *)in)[at];
+}
+
+static void type_freed_under_a_reduction(void) {
+    int pair[2] = {1, 2};
+    MPI_Datatype type;
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Op_create(add_whole_items, 1, &op);
+    MPI_Type_contiguous(2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    MPI_Iallreduce(MPI_IN_PLACE, pair, 1, type, op, WORLD, &request);
+    MPI_Type_free(&type);
+    MPI_Type_contiguous(1, MPI_INT, &type);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(pair[1] == 2 * size);
+}
+
 static void test(void) {
+    type_freed_under_a_reduction();
     buffered();
     persistent();
     cancelled();

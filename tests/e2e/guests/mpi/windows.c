@@ -42,6 +42,8 @@ static void passive_target(MPI_Win win) {
     for (int round = 0; rank && round < rounds; round++) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
         MPI_Rget(&seen, 1, MPI_INT, 0, 0, 1, MPI_INT, win, &request);
+        /* It is a mistake, and must not put later answers out of step. */
+        MPI_Cancel(&request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         seen++;
         MPI_Put(&seen, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
@@ -75,7 +77,11 @@ static void mistakes(MPI_Win win) {
     CHECK(MPI_Get(local, 1, MPI_INT, next, -1, 1, MPI_INT, win) == MPI_ERR_RMA_RANGE);
     CHECK(MPI_Get(local, 1, MPI_INT, next, 0, 2, MPI_INT, win) == MPI_ERR_TRUNCATE);
     CHECK(MPI_Accumulate(local, 1, MPI_FLOAT, next, 0, 1, MPI_FLOAT, MPI_BAND, win) == MPI_ERR_OP);
-    MPI_Win_unlock(next, win);
+    if (rank) MPI_Win_unlock(next, win);
+    CHECK(MPI_Win_free(&win) == MPI_ERR_RMA_SYNC);
+    if (!rank) MPI_Win_unlock(next, win);
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    CHECK(MPI_Win_create(local, rank ? 4 : -4, 1, MPI_INFO_NULL, WORLD, &win) == MPI_ERR_SIZE);
 }
 
 /* On another node, an access outside what is attached fails only once it is completed. */
