@@ -4,6 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use gangway_abi::constants::{MPI_SUBVERSION, MPI_VERSION};
+
 use crate::Error;
 
 /// With the Fortran 90 names too, or a build would find another MPI's.
@@ -38,6 +40,10 @@ set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/mpiexec" CACHE FILEPATH "Runs 
 set(CMAKE_CROSSCOMPILING_EMULATOR "${CMAKE_CURRENT_LIST_DIR}/mpiexec;--local")
 # The host's own libraries are of no use to a guest.
 set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+# FindMPI asks these in Fortran 90, which would fail.
+set(MPI_Fortran_WORKS ON CACHE INTERNAL "")
+set(MPI_Fortran_HAVE_F77_HEADER ON CACHE INTERNAL "")
+set(MPI_Fortran_VERSION @VERSION@ CACHE INTERNAL "")
 "#;
 
 /// Writes the aliases of the program `gangway` into `folder`, and gives that folder's full path.
@@ -51,12 +57,9 @@ pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error
     }));
     let for_tcl = tcl_word(text_of(&folder)?);
     let modulefile = format!("#%Module1.0\n{MARK}\nset folder {for_tcl}\n{MODULEFILE}");
+    let cmake = CMAKE_TOOLCHAIN.replace("@VERSION@", &format!("{MPI_VERSION}.{MPI_SUBVERSION}"));
     files.push(("modulefile", modulefile, 0o644));
-    files.push((
-        "toolchain.cmake",
-        format!("{MARK}\n{CMAKE_TOOLCHAIN}"),
-        0o644,
-    ));
+    files.push(("toolchain.cmake", format!("{MARK}\n{cmake}"), 0o644));
 
     let mut paths = files.iter().map(|(name, ..)| folder.join(name));
     if let Some(foreign) = paths.find(|path| is_foreign(path)) {

@@ -5,15 +5,13 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use crate::arguments::Arguments;
 use crate::fortran::{self, Translator, f2c};
-use crate::linked::{Linked, adapters, commons};
 use crate::process::{REINSTALL, output_of};
 use crate::runtime::Runtime;
-use crate::{Error, Toolchain, explain, implicit, libc, libcxx, zig};
+use crate::{Error, Toolchain, explain, implicit, libc, libcxx, link, zig};
 
 /// Old C that gcc 12 warns of and clang refuses, and gcc's options that clang grumbles at.
 const AS_TOLERANT_AS_GCC: &[&str] = &[
@@ -128,14 +126,15 @@ impl Outcome {
     }
 }
 
-struct Build<'a> {
-    toolchain: &'a Toolchain,
-    runtime: Runtime,
+/// One command line being carried out.
+pub(crate) struct Build<'a> {
+    pub(crate) toolchain: &'a Toolchain,
+    pub(crate) runtime: Runtime,
     language: Language,
-    arguments: Arguments,
-    scratch: tempfile::TempDir,
+    pub(crate) arguments: Arguments,
+    pub(crate) scratch: tempfile::TempDir,
     /// What an earlier run of clang showed the need for.
-    extra: Vec<OsString>,
+    pub(crate) extra: Vec<OsString>,
 }
 
 impl Build<'_> {
@@ -160,57 +159,14 @@ impl Build<'_> {
             }
             outcome = self.run()?;
         }
-        let module = (self.arguments.output.clone()).unwrap_or_else(|| PathBuf::from("a.out"));
-        let is_dry_run = self.arguments.for_clang.iter().any(|word| word == "-###");
-        if outcome.succeeded && self.arguments.links() && !is_dry_run && module.is_file() {
-            // Half finished, it would run and go wrong.
-            let discard = |_: &Error| drop(std::fs::remove_file(&module));
-            outcome = self.finish_link(&module, outcome).inspect_err(discard)?;
+        if self.arguments.links() && !self.arguments.for_clang.iter().any(|word| word == "-###") {
+            outcome = link::finish(&mut self, outcome)?;
         }
         outcome.messages.insert_str(0, &fortran);
         Ok(outcome)
     }
 
-    /// Does what native linkers and calling conventions do, and Wasm's do not.
-    fn finish_link(&mut self, module: &Path, first: Outcome) -> Result<Outcome, Error> {
-        let bytes = std::fs::read(module).map_err(Error::reading(module))?;
-        // Given `--version` or the like, clang leaves alone whatever file has the output's name.
-        let Ok(linked) = Linked::parse(&bytes) else {
-            return Ok(first);
-        };
-        let (blocks, callees) = (commons::declared(&linked), adapters::callees(&linked));
-        if !self.arguments.can_run_twice() {
-            return if blocks.is_empty() {
-                Ok(first)
-            } else {
-                Err(Error::PipedCommons)
-            };
-        }
-        if !blocks.is_empty() {
-            let object = commons::define(self.toolchain, &blocks, self.scratch.path())?;
-            self.extra.extend(["-Xlinker".into(), object.into()]);
-        }
-        // Otherwise the linker drops a function that only mismatched calls lead to.
-        let keep = callees
-            .iter()
-            .map(|name| format!("-Wl,--export-if-defined={name}").into());
-        self.extra.extend(keep);
-        let mut outcome = match blocks.is_empty() && callees.is_empty() {
-            true => first,
-            false => self.run()?,
-        };
-        if outcome.succeeded {
-            let trapping = if callees.is_empty() {
-                Vec::new()
-            } else {
-                adapters::add(module)?
-            };
-            outcome.messages = explain::without_mended_calls(&outcome.messages, &trapping);
-        }
-        Ok(outcome)
-    }
-
-    fn run(&self) -> Result<Outcome, Error> {
+    pub(crate) fn run(&self) -> Result<Outcome, Error> {
         Outcome::of(
             self.command()
                 .stdin(Stdio::inherit())
@@ -218,7 +174,7 @@ impl Build<'_> {
         )
     }
 
-    fn command(&self) -> Command {
+    pub(crate) fn command(&self) -> Command {
         let Self {
             toolchain,
             runtime,

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 
 const MISMATCH: &str = "function signature mismatch: ";
+const UNDEFINED: &str = "undefined symbol: ";
 const REBUILD: &str = "compile its source again with gangway cc, c++ or f77";
 
 /// A sign in the messages, and what it means.
@@ -34,11 +35,9 @@ const HINTS: [(&[&str], &str); 4] = [
 
 /// What Gangway has to say after `messages`.
 pub(crate) fn remarks(messages: &str) -> Vec<String> {
-    let after = |sign: &'static str| {
-        (messages.lines()).filter_map(move |line| Some(line.split_once(sign)?.1.trim()))
-    };
+    let after = |sign| ends_after(messages, sign);
     let mut remarks = Vec::new();
-    let missing: BTreeSet<_> = after("undefined symbol: ").filter_map(mpi_name).collect();
+    let missing: BTreeSet<_> = after(UNDEFINED).filter_map(mpi_name).collect();
     if !missing.is_empty() {
         remarks.push(format!(
             "this program calls {}, which Gangway does not offer; \
@@ -67,6 +66,27 @@ pub(crate) fn remarks(messages: &str) -> Vec<String> {
     remarks
 }
 
+/// Whether the linker missed a function that MPI has, as happens if `mpi.h` is not included.
+pub(crate) fn lacks_mpi_header(messages: &str) -> bool {
+    let signs = [UNDEFINED, "import module mismatch for symbol: "];
+    let mut symbols = signs.iter().flat_map(|sign| ends_after(messages, sign));
+    symbols.any(|symbol| {
+        let name = symbol.strip_prefix('P').unwrap_or(symbol);
+        gangway_abi::mpi_functions()
+            .iter()
+            .any(|it| it.name == name)
+    })
+}
+
+pub(crate) fn lacks_fortran_symbol(messages: &str) -> bool {
+    ends_after(messages, UNDEFINED).any(|symbol| symbol.ends_with('_'))
+}
+
+/// The rest of each line that has `sign`.
+fn ends_after<'a>(messages: &'a str, sign: &'a str) -> impl Iterator<Item = &'a str> {
+    (messages.lines()).filter_map(move |line| Some(line.split_once(sign)?.1.trim()))
+}
+
 /// The name as the program has it, if `symbol` is MPI's in C or Fortran.
 fn mpi_name(symbol: &str) -> Option<String> {
     let name = symbol
@@ -88,10 +108,10 @@ fn is_native(file: &str) -> bool {
 pub(crate) fn without_mended_calls(messages: &str, trapping: &[String]) -> String {
     let mut is_dropping = false;
     let kept = messages.split_inclusive('\n').filter(|line| {
-        if let Some((_, name)) = line.split_once(MISMATCH) {
+        if let Some((kind, name)) = line.split_once(MISMATCH) {
             // The linker demangles a C++ name, so those cannot be told apart.
             let is_named = |it: &String| it == name.trim() || it.starts_with("_Z");
-            is_dropping = !trapping.iter().any(is_named);
+            is_dropping = kind.contains("warning") && !trapping.iter().any(is_named);
         } else if !line.starts_with(">>>") && !line.trim().is_empty() {
             is_dropping = false;
         }

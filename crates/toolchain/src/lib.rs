@@ -9,8 +9,8 @@
 //! - `install`: `gangway toolchain install`, over the parts: `zig`, `libc`, `libcxx`, `runtime`
 //!   (the headers and the C runtime), `fortran::f2c` and `rust_target`. `library` builds an archive.
 //! - `compile`: `gangway cc`, `c++` and `f77`; `arguments` reads a command line meant for `mpicc`;
-//!   `implicit` declares what old C leaves undeclared; `fortran` translates; `linked` finishes a
-//!   linked module; `explain` adds to the tools' messages.
+//!   `implicit` declares what old C leaves undeclared; `fortran` translates; `link` finishes what
+//!   the linker leaves undone; `explain` adds to the tools' messages.
 //! - `aliases`: `mpicc` and its relatives, as scripts.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
@@ -26,7 +26,7 @@ mod install;
 mod libc;
 mod libcxx;
 mod library;
-mod linked;
+mod link;
 mod process;
 mod runtime;
 mod rust_target;

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use gangway_abi::{Import, ValueType};
 
 use crate::implicit::PROTOTYPES;
 use crate::process::{REINSTALL, run_quietly};
@@ -49,7 +51,10 @@ const CARRIED: &[(&str, &str)] = carried![
 ];
 
 /// These are in every program. The other sources make a library, and are linked as needed.
-const ALWAYS: [&str; 3] = ["start.c", "malloc.c", "imports.c"];
+const ALWAYS: [&str; 2] = ["start.c", "malloc.c"];
+
+/// Linked only on request, since it would otherwise stand between every program and the host.
+const FORWARDERS: &str = "forwarders.c";
 
 /// What clang's lowering of setjmp calls, among zig's sources.
 const SETJMP: &str = "libc/wasi/libc-top-half/musl/src/setjmp/wasm32/rt.c";
@@ -78,10 +83,11 @@ impl Runtime {
     }
 
     fn build(&self, toolchain: &Toolchain, files: &[(&str, &str)]) -> Result<(), Error> {
+        let apart = [&ALWAYS[..], &[FORWARDERS]].concat();
         let mut members = vec![zig::lib(toolchain).join(SETJMP)];
         for (name, text) in files {
             write_file(&self.folder.join(name), text)?;
-            if (name.ends_with(".c") || name.ends_with(".s")) && !ALWAYS.contains(name) {
+            if (name.ends_with(".c") || name.ends_with(".s")) && !apart.contains(name) {
                 members.push(self.folder.join(name));
             }
         }
@@ -95,7 +101,7 @@ impl Runtime {
         let task = "compiling the C runtime";
         // Clang must not reason about malloc while it compiles malloc.
         let flags = ["-O2", "-fno-builtin", "-fno-strict-aliasing", "-c"];
-        run_quietly(clang().args(flags).args(ALWAYS), task, REINSTALL)?;
+        run_quietly(clang().args(flags).args(apart), task, REINSTALL)?;
         library::build(toolchain, &self.library(), &members, |_| clang(), task)
     }
 
@@ -119,12 +125,21 @@ impl Runtime {
         self.folder.join("wasm-ld")
     }
 
+    /// An object that defines MPI's functions, for code that calls one without `mpi.h`.
+    pub(crate) fn forwarders(&self) -> PathBuf {
+        self.object(FORWARDERS)
+    }
+
+    fn object(&self, source: &str) -> PathBuf {
+        self.folder.join(source).with_extension("o")
+    }
+
     fn library(&self) -> PathBuf {
         self.folder.join("libgangway.a")
     }
 
     pub(crate) fn linker_arguments(&self) -> Vec<OsString> {
-        let objects = ALWAYS.map(|name| self.folder.join(Path::new(name).with_extension("o")));
+        let objects = ALWAYS.map(|name| self.object(name));
         let files = objects.into_iter().chain([self.library()]);
         files.map(OsString::from).collect()
     }
@@ -142,7 +157,7 @@ fn generated() -> Vec<(String, String)> {
         ("mpi/mpi.h", gangway_abi::header()),
         ("mpi/mpif.h", gangway_abi::fortran_header()),
         ("bindings.c", gangway_abi::fortran_bindings()),
-        ("imports.c", imports()),
+        (FORWARDERS, forwarders()),
     ];
     let prototypes = (PROTOTYPES.iter())
         .map(|(function, text)| (format!("prototypes/{function}.h"), format!("{text}\n")));
@@ -152,11 +167,32 @@ fn generated() -> Vec<(String, String)> {
     files.chain(prototypes).collect()
 }
 
-/// Tells the linker that MPI's functions are imports, for code that names one without `mpi.h`, as
-/// autoconf's checks do. The table itself is dropped from the module.
-fn imports() -> String {
-    let names: String = (gangway_abi::mpi_functions().iter())
-        .map(|function| format!("    {0}, P{0},\n", function.name))
-        .collect();
-    format!("#include <mpi.h>\nvoid *const gangway_imports[] = {{\n{names}}};\n")
+/// Only `mpi.h` says that MPI's functions are imports, and autoconf's checks do without it.
+fn forwarders() -> String {
+    let c_type = |of_type: &ValueType| match of_type {
+        ValueType::I32 => "int",
+        ValueType::I64 => "long long",
+        _ => "double",
+    };
+    let define = |Import {
+                      module,
+                      name,
+                      params,
+                      results,
+                  }| {
+        let result = results.first().map_or("void", c_type);
+        let names: Vec<_> = (0..params.len()).map(|index| format!("a{index}")).collect();
+        let params: Vec<_> = (params.iter().zip(&names))
+            .map(|(of_type, name)| format!("{} {name}", c_type(of_type)))
+            .collect();
+        let (names, params) = (names.join(", "), params.join(", "));
+        let params = if params.is_empty() { "void" } else { &params };
+        format!(
+            "__attribute__((import_module(\"{module}\"), import_name(\"{name}\")))\n\
+             {result} host_{name}({params});\n\
+             __attribute__((weak)) {result} {name}({params}) {{ return host_{name}({names}); }}\n\
+             __attribute__((weak)) {result} P{name}({params}) {{ return host_{name}({names}); }}\n"
+        )
+    };
+    gangway_abi::mpi_imports().into_iter().map(define).collect()
 }

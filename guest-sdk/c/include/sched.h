@@ -7,7 +7,7 @@ extern "C" {
 #endif
 
 #ifdef _GNU_SOURCE
-typedef struct {
+typedef struct cpu_set_t {
     unsigned char __members[1024];
 } cpu_set_t;
 

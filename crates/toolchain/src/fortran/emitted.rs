@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::linked::commons;
+use super::source::Source;
+use crate::link::commons;
 
-/// f2c declares each COMMON block with this macro. `linked::commons` defines them.
+/// f2c declares each COMMON block with this macro. `link::commons` defines them.
 const PROLOGUE: &str = "#define Extern extern __attribute__((weak))\n";
 
 const MAIN: &str = "
@@ -13,7 +14,7 @@ int main(int argc, char **argv) { gangway_start_fortran(argc, argv); MAIN__(); r
 ";
 
 /// `translation` with what it needs before and after it.
-pub(super) fn complete(translation: &[u8]) -> Vec<u8> {
+pub(super) fn complete(translation: &[u8], source: &Source) -> Vec<u8> {
     let text = String::from_utf8_lossy(translation);
     let words: BTreeSet<_> = text
         .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
@@ -32,10 +33,21 @@ pub(super) fn complete(translation: &[u8]) -> Vec<u8> {
     [
         PROLOGUE.as_bytes(),
         renames.as_bytes(),
-        translation,
+        &with_true_lines(translation, source),
         epilogue.as_bytes(),
     ]
     .concat()
+}
+
+/// f2c numbers the lines of the gathered text. Backtraces need those of the user's files.
+fn with_true_lines(translation: &[u8], source: &Source) -> Vec<u8> {
+    let origin = |line: &[u8]| {
+        let marker = str::from_utf8(line.strip_prefix(b"#line ")?).ok()?;
+        source.line(marker.split_once(' ')?.0.parse().ok()?)
+    };
+    let lines = translation.split_inclusive(|&byte| byte == b'\n');
+    let mapped = |line| origin(line).map_or_else(|| Vec::from(line), |it| it.directive().into());
+    lines.flat_map(mapped).collect()
 }
 
 /// f2c gives a name that has an underscore two more, and gfortran one.

@@ -9,12 +9,12 @@ mod source;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use self::source::Source;
+use self::source::{Line, Source, line_directive, without_bom};
 use crate::arguments::Arguments;
 use crate::compile::Outcome;
 use crate::runtime::Runtime;
@@ -131,8 +131,14 @@ impl Translator<'_> {
         let mut text = fs::read(path).map_err(Error::reading(path))?;
         let has_directives = extension(path).starts_with('F') || extension(path) == "fpp";
         if request.preprocess.unwrap_or(has_directives) {
-            let expanded = self.scratch.join("expanded.f");
-            let outcome = Outcome::of(&mut self.preprocessor(path, &expanded, &folders, request))?;
+            // From a copy, since clang would indent the first line by the width of a BOM.
+            let [copy, expanded] = ["copy.F", "expanded.f"].map(|name| self.scratch.join(name));
+            let origin = line_directive(&path.display().to_string(), 1);
+            fs::write(&copy, [origin.as_bytes(), without_bom(&text)].concat())
+                .map_err(Error::delivering(&copy))?;
+            let mut preprocessor = self.preprocessor(&copy, &expanded, &folders, request);
+            let beside = path.with_file_name(".");
+            let outcome = Outcome::of(preprocessor.arg("-iquote").arg(beside))?;
             if !outcome.succeeded {
                 return Ok(outcome);
             }
@@ -190,14 +196,9 @@ impl Translator<'_> {
         to: &Path,
         arguments: &Arguments,
     ) -> Result<Outcome, Error> {
-        let has = |start: &str| {
-            arguments
-                .for_clang
-                .iter()
-                .any(|it| it.as_bytes().starts_with(start.as_bytes()))
-        };
+        let warns = arguments.for_clang.iter().any(|word| word == "-Wall");
         let input = self.scratch.join("gathered.f");
-        fs::write(&input, source.for_f2c()).map_err(Error::delivering(&input))?;
+        fs::write(&input, source.text()).map_err(Error::delivering(&input))?;
         let mut f2c = Command::new(f2c::program(self.toolchain));
         f2c.args(F2C_FLAGS).args(&arguments.fortran.for_f2c);
         f2c.args((!arguments.fortran.has_escapes).then_some("-!bs"));
@@ -211,25 +212,25 @@ impl Translator<'_> {
         } = Outcome::of(&mut f2c)?;
 
         let mut messages = String::new();
+        let diagnostics = said.lines().filter_map(|it| Diagnostic::parse(it, source));
         for Diagnostic {
             is_error,
-            file,
             line,
             text,
-        } in said.lines().filter_map(Diagnostic::parse)
+        } in diagnostics
         {
-            if is_error && let Some(statement) = source.fortran_90_at(file, line) {
-                let _ = io::stderr().write_all(messages.as_bytes());
+            if is_error && let Some(statement) = line.as_fortran_90() {
                 return Err(Error::Fortran90(statement));
             } else if is_error {
-                messages += &format!("{file}:{line}: error: {text}\n");
-            } else if has("-Wall") && !text.contains("mpi_") && !text.contains("omp_") {
-                messages += &format!("{file}:{line}: warning: {text}\n");
+                messages += &format!("{}: error: {text}\n", line.place());
+            } else if warns && !text.contains("mpi_") && !text.contains("omp_") {
+                messages += &format!("{}: warning: {text}\n", line.place());
             }
         }
         if succeeded {
             let translation = fs::read(to).map_err(Error::reading(to))?;
-            fs::write(to, emitted::complete(&translation)).map_err(Error::delivering(to))?;
+            fs::write(to, emitted::complete(&translation, source))
+                .map_err(Error::delivering(to))?;
         } else if !messages.contains(": error: ") {
             messages += &format!("f2c failed:\n{said}");
         }
@@ -240,23 +241,20 @@ impl Translator<'_> {
     }
 }
 
-/// f2c's `Error on line 3 of a.f: syntax error`.
+/// f2c's `Error on line 3: syntax error`.
 struct Diagnostic<'a> {
     is_error: bool,
-    file: &'a str,
-    line: usize,
+    line: &'a Line,
     text: &'a str,
 }
 
 impl<'a> Diagnostic<'a> {
-    fn parse(said: &'a str) -> Option<Self> {
+    fn parse(said: &'a str, source: &'a Source) -> Option<Self> {
         let (kind, rest) = said.split_once(" line ")?;
-        let (line, rest) = rest.split_once(" of ")?;
-        let (file, text) = rest.split_once(": ")?;
+        let (number, text) = rest.split_once(": ")?;
         Some(Self {
             is_error: !kind.starts_with("Warning"),
-            file,
-            line: line.parse().ok()?,
+            line: source.line(number.parse().ok()?)?,
             text: text.trim_end_matches([',', ':']),
         })
     }

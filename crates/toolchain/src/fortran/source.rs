@@ -42,7 +42,7 @@ const FORTRAN_90: &[&str] = &[
 ];
 
 /// One line of Fortran, and where it came from.
-struct Line {
+pub(super) struct Line {
     file: String,
     number: usize,
     text: Vec<u8>,
@@ -74,9 +74,8 @@ impl<'a> Source<'a> {
     }
 
     fn add(&mut self, path: &Path, text: &[u8], depth: usize) -> Result<(), Error> {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let (mut file, mut number) = (path.display().to_string(), 0);
-        for line in text.split(|&byte| byte == b'\n') {
+        for line in without_bom(text).split(|&byte| byte == b'\n') {
             number += 1;
             let mut text = line.trim_ascii_end().to_vec();
             if let Some((next, name)) = line_marker(&text) {
@@ -114,39 +113,48 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    /// The text, with markers from which f2c learns each line's place.
-    pub(super) fn for_f2c(&self) -> Vec<u8> {
-        let mut text = Vec::new();
-        let mut expected = ("", 0);
-        for line in &self.lines {
-            if expected != (&line.file, line.number) {
-                text.extend(format!("# {} \"{}\"\n", line.number, marker_name(&line.file)).bytes());
-            }
-            expected = (&line.file, line.number + 1);
-            text.extend(&line.text);
-            text.push(b'\n');
-        }
-        text
+    pub(super) fn text(&self) -> Vec<u8> {
+        let lines = self.lines.iter().map(|line| [&line.text, &b"\n"[..]]);
+        lines.flatten().flatten().copied().collect()
     }
 
-    /// The statement at a place where f2c found an error, if it is Fortran 90.
-    pub(super) fn fortran_90_at(&self, file: &str, number: usize) -> Option<String> {
-        let is_there = |line: &&Line| line.number == number && marker_name(&line.file) == file;
-        let line = self.lines.iter().find(is_there)?;
-        let text = String::from_utf8_lossy(&line.text);
+    /// Where this line of [`Self::text`] came from, counting from 1.
+    pub(super) fn line(&self, number: usize) -> Option<&Line> {
+        let line = self.lines.get(number.saturating_sub(1));
+        line.or(self.lines.last())
+    }
+}
+
+impl Line {
+    pub(super) fn place(&self) -> String {
+        format!("{}:{}", self.file, self.number)
+    }
+
+    pub(super) fn directive(&self) -> String {
+        line_directive(&self.file, self.number)
+    }
+
+    /// The line and its place, if it looks like Fortran 90. Only asked of a line with an error.
+    pub(super) fn as_fortran_90(&self) -> Option<String> {
+        let text = String::from_utf8_lossy(&self.text);
         let code = squeezed(text.split(['!', '\'', '"']).next()?);
         let begins = FORTRAN_90.iter().any(|start| code.starts_with(start));
         let is_assignment = code.contains('=') && !code.contains("KIND=") && !code.contains("LEN=");
         let is_free_form =
-            code.ends_with('&') || code.starts_with("PROGRAM") && !text.starts_with("      ");
+            code.ends_with('&') || code.starts_with("PROGRAM") && statement(&self.text).is_none();
         (begins && !is_assignment || code.contains("::") || is_free_form)
-            .then(|| format!("{}:{number}: `{}`", line.file, text.trim()))
+            .then(|| format!("{}: `{}`", self.place(), text.trim()))
     }
 }
 
-/// A file's name, fit to stand between quotes in C.
-fn marker_name(file: &str) -> String {
-    file.replace(['"', '\\', '\n'], "?")
+/// Tells clang where the next line came from.
+pub(super) fn line_directive(file: &str, number: usize) -> String {
+    let name = file.replace(['"', '\\', '\n'], "?");
+    format!("#line {number} \"{name}\"\n")
+}
+
+pub(super) fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 fn squeezed(text: &str) -> String {

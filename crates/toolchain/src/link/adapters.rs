@@ -12,7 +12,7 @@ use std::path::Path;
 use wasm_encoder::{CodeSection, Function, FunctionSection, Module, RawSection, SectionId};
 use wasmparser::{BinaryReaderError, FuncType, FunctionBody, Operator, ValType};
 
-use super::Linked;
+use super::linked::Linked;
 use crate::Error;
 
 /// The linker pads the index in every call to this many bytes.
@@ -25,12 +25,12 @@ fn stubs<'a>(linked: &Linked<'a>) -> impl Iterator<Item = (u32, &'a str)> {
 }
 
 /// The functions that are called with another type than their own.
-pub(crate) fn callees<'a>(linked: &Linked<'a>) -> BTreeSet<&'a str> {
-    stubs(linked).map(|(_, name)| name).collect()
+pub(super) fn callees(linked: &Linked) -> BTreeSet<String> {
+    stubs(linked).map(|(_, name)| name.to_owned()).collect()
 }
 
 /// Adds adapters to `module`, which exports its [`callees`]. Gives those that still have a trap.
-pub(crate) fn add(module: &Path) -> Result<Vec<String>, Error> {
+pub(super) fn add(module: &Path) -> Result<Vec<String>, Error> {
     let bytes = fs::read(module).map_err(Error::reading(module))?;
     let linked = Linked::parse(&bytes)?;
     let mut trapping = Vec::new();

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 
-use super::Linked;
+use super::linked::Linked;
 use crate::process::run_quietly;
 use crate::{Error, Toolchain, zig};
 
@@ -25,7 +25,7 @@ pub(crate) fn record(symbol: &str) -> String {
 }
 
 /// The size of each block.
-pub(crate) fn declared(linked: &Linked) -> BTreeMap<String, u32> {
+pub(super) fn declared(linked: &Linked) -> BTreeMap<String, u32> {
     let lists = (linked.segment_names.iter())
         .filter(|(_, name)| *name == SEGMENT)
         .filter_map(|(index, _)| linked.segments.get(*index as usize));
@@ -41,7 +41,7 @@ pub(crate) fn declared(linked: &Linked) -> BTreeMap<String, u32> {
 }
 
 /// Makes an object that defines the blocks: weakly, so that BLOCK DATA or C may do so instead.
-pub(crate) fn define(
+pub(super) fn define(
     toolchain: &Toolchain,
     sizes: &BTreeMap<String, u32>,
     scratch: &Path,

@@ -1,10 +1,4 @@
-//! A module that the linker has written, and the two things that it leaves undone.
-//!
-//! - `commons`: Wasm has no common symbols, which Fortran's COMMON blocks need.
-//! - `adapters`: Wasm traps at calls that native calling conventions let pass.
-
-pub(crate) mod adapters;
-pub(crate) mod commons;
+//! The parts of a linked module that finishing it takes.
 
 use std::collections::HashMap;
 
@@ -14,21 +8,21 @@ use wasmparser::{
 };
 
 #[derive(Default)]
-pub(crate) struct Linked<'a> {
+pub(super) struct Linked<'a> {
     /// The id and contents of each section.
-    sections: Vec<(u8, &'a [u8])>,
-    types: Vec<FuncType>,
+    pub(super) sections: Vec<(u8, &'a [u8])>,
+    pub(super) types: Vec<FuncType>,
     /// The index of each function's type. Imports come first.
-    functions: Vec<u32>,
-    bodies: Vec<FunctionBody<'a>>,
-    exports: HashMap<&'a str, u32>,
-    segments: Vec<&'a [u8]>,
-    function_names: Vec<(u32, &'a str)>,
-    segment_names: Vec<(u32, &'a str)>,
+    pub(super) functions: Vec<u32>,
+    pub(super) bodies: Vec<FunctionBody<'a>>,
+    pub(super) exports: HashMap<&'a str, u32>,
+    pub(super) segments: Vec<&'a [u8]>,
+    pub(super) function_names: Vec<(u32, &'a str)>,
+    pub(super) segment_names: Vec<(u32, &'a str)>,
 }
 
 impl<'a> Linked<'a> {
-    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, BinaryReaderError> {
+    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, BinaryReaderError> {
         let mut linked = Self::default();
         for payload in Parser::new(0).parse_all(bytes) {
             let payload = payload?;
@@ -100,7 +94,7 @@ impl<'a> Linked<'a> {
         Ok(())
     }
 
-    fn type_of(&self, function: u32) -> Option<&FuncType> {
+    pub(super) fn type_of(&self, function: u32) -> Option<&FuncType> {
         self.types
             .get(*self.functions.get(function as usize)? as usize)
     }
