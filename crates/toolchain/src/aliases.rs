@@ -50,7 +50,7 @@ set(MPI_Fortran_VERSION @VERSION@ CACHE INTERNAL "")
 pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error> {
     fs::create_dir_all(folder).map_err(Error::delivering(folder))?;
     let folder = folder.canonicalize().map_err(Error::delivering(folder))?;
-    let program = format!("'{}'", text_of(gangway)?.replace('\'', r"'\''"));
+    let program = shell_word(gangway)?;
     let mut files = Vec::from(COMMANDS.map(|(name, command)| {
         let script = format!("#!/bin/sh\n{MARK}\nexec {program} {command} \"$@\"\n");
         (name, script, 0o755)
@@ -81,6 +81,13 @@ fn text_of(path: &Path) -> Result<&str, Error> {
 fn is_foreign(path: &Path) -> bool {
     let is_marked = || fs::read_to_string(path).is_ok_and(|text| text.contains(MARK));
     (path.symlink_metadata()).is_ok_and(|found| !found.is_file() || !is_marked())
+}
+
+pub(crate) fn shell_word(path: &Path) -> Result<String, Error> {
+    let quoted = shlex::try_quote(text_of(path)?);
+    Ok(quoted
+        .map_err(|_| Error::NotText(path.to_owned()))?
+        .into_owned())
 }
 
 fn tcl_word(text: &str) -> String {

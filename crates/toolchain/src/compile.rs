@@ -11,7 +11,7 @@ use crate::arguments::Arguments;
 use crate::fortran::{self, Translator, f2c};
 use crate::process::{REINSTALL, output_of};
 use crate::runtime::Runtime;
-use crate::{Error, Toolchain, explain, implicit, libc, libcxx, link, zig};
+use crate::{Error, Toolchain, autoconf, explain, implicit, libc, libcxx, link, zig};
 
 /// Old C that gcc 12 warns of and clang refuses, and gcc's options that clang grumbles at.
 const AS_TOLERANT_AS_GCC: &[&str] = &[
@@ -161,6 +161,10 @@ impl Build<'_> {
         }
         if self.arguments.links() && !self.arguments.for_clang.iter().any(|word| word == "-###") {
             outcome = link::finish(&mut self, outcome)?;
+            let module = self.arguments.module();
+            if outcome.succeeded && module.is_file() && autoconf::is_probe(&self.arguments) {
+                autoconf::make_runnable(&module)?;
+            }
         }
         outcome.messages.insert_str(0, &fortran);
         Ok(outcome)

@@ -11,12 +11,13 @@
 //! - `compile`: `gangway cc`, `c++` and `f77`; `arguments` reads a command line meant for `mpicc`;
 //!   `implicit` declares what old C leaves undeclared; `fortran` translates; `link` finishes what
 //!   the linker leaves undone; `explain` adds to the tools' messages.
-//! - `aliases`: `mpicc` and its relatives, as scripts.
+//! - `aliases`: `mpicc` and its relatives, as scripts; `autoconf` lets configure run its probes.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
 
 mod aliases;
 mod arguments;
+mod autoconf;
 mod compile;
 mod error;
 mod explain;

@@ -82,11 +82,7 @@ fn autoconf_finds_what_is_there_and_nothing_else() {
         AC_CHECK_LIB([mpi], [MPI_Init])\nAC_CHECK_FUNCS([MPI_Session_init])\n\
         AC_CHECK_SIZEOF([long])\ncp confdefs.h found.h\n";
     let workspace = with_aliases(&[("configure.ac", configure)]);
-    shell(
-        &workspace,
-        "autoconf; autoreconf -i; ./configure CC=mpicc F77=mpif77 --host=wasm32-wasi",
-    )
-    .success();
+    shell(&workspace, "autoreconf -i; ./configure CC=mpicc F77=mpif77").success();
     let found = read(&workspace, "found.h");
     for line in [
         "HAVE_LIBMPI 1",

@@ -63,6 +63,11 @@ impl Arguments {
         (self.inputs > 0 || self.show) && self.stop.is_none()
     }
 
+    /// Where the linker writes.
+    pub(crate) fn module(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| "a.out".into())
+    }
+
     /// False if the source comes from standard input, or the output goes to standard output.
     pub(crate) fn can_run_twice(&self) -> bool {
         !self.for_clang.iter().any(|argument| argument == "-")

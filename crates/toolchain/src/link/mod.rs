@@ -10,7 +10,7 @@ mod linked;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use self::linked::Linked;
 use crate::compile::{Build, Outcome};
@@ -26,7 +26,7 @@ struct Needs {
 
 /// Takes over after the first link, which had this outcome.
 pub(crate) fn finish(build: &mut Build, mut outcome: Outcome) -> Result<Outcome, Error> {
-    let module = (build.arguments.output.clone()).unwrap_or_else(|| PathBuf::from("a.out"));
+    let module = build.arguments.module();
     if !build.arguments.can_run_twice() {
         let has_blocks =
             outcome.succeeded && needs_of(&module).is_some_and(|it| !it.blocks.is_empty());
