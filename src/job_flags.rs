@@ -36,6 +36,9 @@ pub struct JobArgs {
     /// Variables to pass, separated by commas: NAME, NAME=VALUE, ALL or NONE [default: NONE]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     export: Vec<String>,
+    /// Make reductions give the same bits for a given number of ranks, wherever those run
+    #[arg(long)]
+    reproducible: bool,
     #[command(flatten)]
     files: FileFlags,
     #[command(flatten)]
@@ -59,13 +62,17 @@ impl JobArgs {
         let mut spec = JobSpec {
             name: self.flags.job_name.clone().unwrap_or_else(file_name),
             mode,
-            resources: self.flags.resources(venue),
+            resources: Resources {
+                kernel: module.kernel(),
+                ..self.flags.resources(venue)
+            },
             wishes: self.flags.wishes(venue)?,
             files: self.directories.files(venue)?,
             step: StepSpec {
                 program: Program::Module(module.hash()),
                 env: self.variables()?,
                 args: self.command,
+                reproducible: self.reproducible,
             },
         };
         match (self.flags.wishes.gpus_per_node(), venue) {

@@ -132,6 +132,7 @@ pub(super) fn launch(
             env: share.step.env.clone(),
             dirs: grants(&share.files.place),
             working_dir: share.files.submit_dir.clone(),
+            blas_threads: native::blas_threads(&config.offer, share)?,
         }),
     };
     let spans_nodes = ranks < share.placement.len();
@@ -151,6 +152,7 @@ pub(super) fn launch(
         memory_per_rank: share.memory_per_rank.0,
         cores: lease.add_cores(ranks, share.cpus_per_rank as usize),
         crowded: config.crowded,
+        reproducible: share.step.reproducible,
     };
     let runner = Runner::spawn(plan, handover)?;
     Ok(Launched { runner, lease })

@@ -25,6 +25,8 @@ pub struct Plan {
     pub cores: Vec<Vec<usize>>,
     /// Whether threads outnumber cores, so that a waiting rank should not spin.
     pub crowded: bool,
+    /// Whether reductions must give the same bits wherever the ranks are placed.
+    pub reproducible: bool,
 }
 
 /// What the node has opened for a runner.
@@ -52,6 +54,8 @@ pub struct GuestPlan {
     pub dirs: Vec<Grant>,
     /// A guest path. The grant with this path, if any, is the working directory.
     pub working_dir: String,
+    /// If ranks may call the host's BLAS: the threads that each has for that.
+    pub blas_threads: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
