@@ -4,6 +4,7 @@
  */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <execinfo.h>
 #include <grp.h>
 #include <netdb.h>
 #include <pwd.h>
@@ -91,6 +92,10 @@ FAILS(int sysinfo(struct sysinfo *))
 FAILS(int sched_getcpu(void))
 FAILS(int sched_getaffinity(pid_t, size_t, cpu_set_t *))
 FAILS(int sched_setaffinity(pid_t, size_t, const cpu_set_t *))
+
+GIVES(0, ENOSYS, int backtrace(void **, int))
+GIVES(NULL, ENOSYS, char **backtrace_symbols(void *const *, int))
+__attribute__((weak)) void backtrace_symbols_fd(void *const *, int, int) {}
 
 FAILS(int madvise(void *, size_t, int))
 FAILS(int mlock(const void *, size_t))

@@ -1,9 +1,8 @@
 /* OpenMP's routines. A team always has one thread. */
 #ifndef GANGWAY_OMP_H
 #define GANGWAY_OMP_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include <features.h>
+__BEGIN_DECLS
 
 typedef struct {
     int depth;
@@ -69,7 +68,5 @@ void omp_set_nest_lock(omp_nest_lock_t *);
 void omp_unset_nest_lock(omp_nest_lock_t *);
 int omp_test_nest_lock(omp_nest_lock_t *);
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

@@ -2,9 +2,7 @@
 #include_next <sched.h>
 #ifndef GANGWAY_SCHED_H
 #define GANGWAY_SCHED_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 #ifdef _GNU_SOURCE
 typedef struct cpu_set_t {
@@ -30,7 +28,5 @@ int sched_getaffinity(pid_t, size_t, cpu_set_t *);
 int sched_setaffinity(pid_t, size_t, const cpu_set_t *);
 #endif
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

@@ -4,9 +4,7 @@
 #define GANGWAY_SIGNAL_H
 #include <__typedef_sigset_t.h>
 #include <sys/types.h>
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 #define SIG_BLOCK 0
 #define SIG_UNBLOCK 1
@@ -39,7 +37,5 @@ int sigaddset(sigset_t *, int);
 int sigdelset(sigset_t *, int);
 int sigprocmask(int, const sigset_t *, sigset_t *);
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

@@ -7,9 +7,7 @@
 #undef tmpnam
 #ifndef GANGWAY_STDIO_H
 #define GANGWAY_STDIO_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 #define L_tmpnam 20
 #define TMP_MAX 10000
@@ -22,7 +20,5 @@ FILE *popen(const char *, const char *);
 int pclose(FILE *);
 #endif
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

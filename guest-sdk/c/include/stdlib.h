@@ -2,9 +2,7 @@
 #include_next <stdlib.h>
 #ifndef GANGWAY_STDLIB_H
 #define GANGWAY_STDLIB_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 #if defined(_POSIX_C_SOURCE) || defined(_XOPEN_SOURCE) || defined(_BSD_SOURCE) || defined(_GNU_SOURCE)
 int mkstemp(char *);
@@ -20,7 +18,5 @@ int getloadavg(double *, int);
 #define WIFSIGNALED(s) (((s)&0xffff)-1U < 0xffu)
 #endif
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

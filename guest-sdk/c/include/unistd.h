@@ -2,9 +2,7 @@
 #include_next <unistd.h>
 #ifndef GANGWAY_UNISTD_H
 #define GANGWAY_UNISTD_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 pid_t fork(void);
 pid_t vfork(void);
@@ -34,7 +32,5 @@ int lockf(int, int, off_t);
 int nice(int);
 #endif
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

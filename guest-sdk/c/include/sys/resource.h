@@ -2,9 +2,7 @@
 #include_next <sys/resource.h>
 #ifndef GANGWAY_SYS_RESOURCE_H
 #define GANGWAY_SYS_RESOURCE_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 typedef unsigned long long rlim_t;
 
@@ -27,7 +25,5 @@ struct rlimit {
 int getrlimit(int, struct rlimit *);
 int setrlimit(int, const struct rlimit *);
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

@@ -2,9 +2,7 @@
 #include_next <sys/socket.h>
 #ifndef GANGWAY_SYS_SOCKET_H
 #define GANGWAY_SYS_SOCKET_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 #define SO_REUSEADDR 2
 #define SOMAXCONN 128
@@ -16,7 +14,5 @@ int listen(int, int);
 int getsockname(int, struct sockaddr *, socklen_t *);
 int setsockopt(int, int, int, const void *, socklen_t);
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

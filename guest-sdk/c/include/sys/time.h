@@ -2,9 +2,7 @@
 #include_next <sys/time.h>
 #ifndef GANGWAY_SYS_TIME_H
 #define GANGWAY_SYS_TIME_H
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
 #define ITIMER_REAL 0
 #define ITIMER_VIRTUAL 1
@@ -17,7 +15,5 @@ struct itimerval {
 int getitimer(int, struct itimerval *);
 int setitimer(int, const struct itimerval *, struct itimerval *);
 
-#ifdef __cplusplus
-}
-#endif
+__END_DECLS
 #endif

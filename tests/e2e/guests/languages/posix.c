@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include <assert.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <pwd.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/cdefs.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -15,6 +17,8 @@
 #include <unistd.h>
 
 #define REFUSED(failure) (errno = 0, assert((failure) && errno == ENOSYS))
+
+_Static_assert(sizeof(__int64_t) == 8 && __WORDSIZE == 32, "glibc's inner names");
 
 static jmp_buf plain;
 static sigjmp_buf with_mask;
@@ -60,6 +64,7 @@ static void refusals(void) {
     REFUSED(getpwuid(getuid()) == NULL);
     REFUSED(getrlimit(RLIMIT_STACK, &limit) == -1);
     REFUSED(sched_getcpu() == -1);
+    REFUSED(backtrace(NULL, 0) == 0);
     assert(system(NULL) == 0 && wait(NULL) == -1 && errno == ECHILD);
 }
 
