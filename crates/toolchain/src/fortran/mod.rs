@@ -32,6 +32,9 @@ const F2C_FLAGS: &[&str] = &[
 /// EQUIVALENCE becomes casts, and old generators of random numbers let integers overflow.
 const C_FLAGS: &[&str] = &["-std=c89", "-w", "-fno-strict-aliasing", "-fwrapv"];
 
+/// Clang's warning, which `-w` lets through, for a routine that gets a string in only some calls.
+const VARIED_CALLS: &str = "prototype-less function used with conflicting signatures";
+
 /// What a command line asks of Fortran.
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -161,9 +164,13 @@ impl Translator<'_> {
             .arg(arguments.stop.unwrap_or("-c"))
             .arg("-o")
             .arg(output);
-        let mut outcome = Outcome::of(clang.arg(&translated).stdout(io::stdout()))?;
-        outcome.messages.insert_str(0, &translation.messages);
-        Ok(outcome)
+        let compiled = Outcome::of(clang.arg(&translated).stdout(io::stdout()))?;
+        let lines = compiled.messages.split_inclusive('\n');
+        let said: String = lines.filter(|line| !line.contains(VARIED_CALLS)).collect();
+        Ok(Outcome {
+            succeeded: compiled.succeeded,
+            messages: translation.messages + &said,
+        })
     }
 
     fn preprocessor(

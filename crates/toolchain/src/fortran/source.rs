@@ -86,7 +86,7 @@ impl<'a> Source<'a> {
                 text[..2].fill(b' ');
             }
             let Some(name) = included_name(&text) else {
-                let (file, text) = (file.clone(), without_kind(text));
+                let (file, text) = (file.clone(), without_kind(without_semicolon(text)));
                 self.lines.push(Line { file, number, text });
                 continue;
             };
@@ -194,6 +194,15 @@ fn included_name(line: &[u8]) -> Option<String> {
     let name = &rest[..rest.iter().position(|byte| byte == quote)?];
     (keyword.eq_ignore_ascii_case(b"include") && b"'\"".contains(quote))
         .then(|| String::from_utf8_lossy(name).into_owned())
+}
+
+/// Later compilers let a statement end with `;`, so it slips into Fortran 77 unnoticed.
+fn without_semicolon(mut line: Vec<u8>) -> Vec<u8> {
+    let has_no_string = |statement: &[u8]| !statement.iter().any(|byte| b"'\"".contains(byte));
+    if statement(&line).is_some_and(has_no_string) {
+        line.pop_if(|last| *last == b';');
+    }
+    line
 }
 
 /// Rewrites `INTEGER(KIND=MPI_OFFSET_KIND)` as `INTEGER*8`, leaving the rest in its columns.

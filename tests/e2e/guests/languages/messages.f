@@ -17,7 +17,7 @@ C     The arguments that differ between Fortran and C. Needs two ranks.
       CALL MPI_INITIALIZED(FLAG, IERR)
       CALL CHECK(FLAG .AND. MPI_WTIME() .GE. 0, 'start')
       CALL MPI_COMM_RANK(MPI_COMM_WORLD, RANK, IERR)
-      OTHER = 1 - RANK
+      OTHER = 1 - RANK;
 
       WORD = 'rank' // CHAR(48 + RANK)
       CALL MPI_SENDRECV(WORD, 5, MPI_CHARACTER, OTHER, 7, HEARD, 5,
@@ -63,6 +63,8 @@ C     The arguments that differ between Fortran and C. Needs two ranks.
       CALL MPI_TYPE_COMMIT(TYPE, IERR)
       CALL MPI_BCAST(MPI_BOTTOM, 1, TYPE, 1, MPI_COMM_WORLD, IERR)
       CALL CHECK(X(2) .EQ. 6, 'bottom')
+      CALL MPI_BCAST(WORD, 5, MPI_CHARACTER, 1, MPI_COMM_WORLD, IERR)
+      CALL CHECK(WORD .EQ. 'rank1', 'a string after numbers')
 
       NODE(200:) = 'stale'
       CALL MPI_GET_PROCESSOR_NAME(NODE, N, IERR)
