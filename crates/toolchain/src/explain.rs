@@ -23,7 +23,7 @@ const HINTS: [(&[&str], &str); 4] = [
             "array is too large",
             "memory too large",
             "memory too small",
-            "is too large for",
+            "section size does not fit",
         ],
         "a rank has at most 4 GiB, static arrays included; spread the data over more ranks",
     ),

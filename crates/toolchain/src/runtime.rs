@@ -30,6 +30,7 @@ const CARRIED: &[(&str, &str)] = carried![
     "start.c",
     "tags.s",
     "temporary.c",
+    "thread_local.c",
     "unavailable.c",
     "usage.c",
     "fortran/extensions.c",

@@ -6,6 +6,8 @@
 #include <sys/types.h>
 __BEGIN_DECLS
 
+#if defined(_POSIX_SOURCE) || defined(_POSIX_C_SOURCE) || defined(_XOPEN_SOURCE) || \
+    defined(_BSD_SOURCE) || defined(_GNU_SOURCE)
 #define SIG_BLOCK 0
 #define SIG_UNBLOCK 1
 #define SIG_SETMASK 2
@@ -36,6 +38,7 @@ int sigfillset(sigset_t *);
 int sigaddset(sigset_t *, int);
 int sigdelset(sigset_t *, int);
 int sigprocmask(int, const sigset_t *, sigset_t *);
+#endif
 
 __END_DECLS
 #endif

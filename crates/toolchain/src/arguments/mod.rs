@@ -134,6 +134,10 @@ impl Arguments {
             self.notes.push(format!(
                 "ignoring {option}: each file is optimised by itself"
             ));
+        } else if option == "-fcommon" {
+            let note =
+                "ignoring -fcommon: define each variable in one file, and elsewhere as extern";
+            self.notes.push(note.to_owned());
         } else if begins_with_any(option, HOST_ONLY) {
             self.notes.push(format!(
                 "ignoring {option}: the target is WebAssembly, with SIMD on"
@@ -270,6 +274,13 @@ mod tests {
         let parsed = parse("-march=native -O3 -mavx2").unwrap();
         assert_eq!(parsed.for_clang, ["-O3"]);
         assert!(parsed.notes[0].contains("-march=native") && parsed.notes[1].contains("-mavx2"));
+    }
+
+    #[test]
+    fn notes_the_options_that_wasm_cannot_honour() {
+        let parsed = parse("-fcommon -flto=auto a.c").unwrap();
+        assert_eq!(parsed.for_clang, ["a.c"]);
+        assert!(parsed.notes[0].contains("-fcommon") && parsed.notes[1].contains("-flto"));
     }
 
     #[test]

@@ -45,7 +45,7 @@ int main(int argc, char **argv) {
     std::mutex mutex;
     std::lock_guard<std::mutex> lock(mutex);
 
-    std::string name = "rank" + std::to_string(rank);
+    thread_local std::string name = "rank" + std::to_string(rank);
     std::ofstream(name) << rank + 20 << '\n';
     std::filesystem::rename(name, name + ".txt");
     int number = 0;
