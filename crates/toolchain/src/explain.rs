@@ -8,8 +8,36 @@ const MISMATCH: &str = "function signature mismatch: ";
 const UNDEFINED: &str = "undefined symbol: ";
 const REBUILD: &str = "compile its source again with gangway cc, c++ or f77";
 
+/// f2c takes these for the program's own routines, so the linker is the first to miss them.
+const LATER_INTRINSICS: &[&str] = &[
+    "adjustl",
+    "adjustr",
+    "ceiling",
+    "cpu_time",
+    "date_and_time",
+    "dot_product",
+    "epsilon",
+    "floor",
+    "huge",
+    "matmul",
+    "maxval",
+    "minval",
+    "modulo",
+    "random_number",
+    "random_seed",
+    "size",
+    "sum",
+    "system_clock",
+    "tiny",
+    "trim",
+];
+
 /// A sign in the messages, and what it means.
-const HINTS: [(&[&str], &str); 4] = [
+const HINTS: [(&[&str], &str); 5] = [
+    (
+        &["error: unclassifiable statement", "error: syntax error"],
+        "Gangway compiles Fortran 77 only, not Fortran 90; a line ends at column 72",
+    ),
     (
         &[MISMATCH],
         "a call with the wrong signature traps; declare the function where it is called",
@@ -44,6 +72,14 @@ pub(crate) fn remarks(messages: &str) -> Vec<String> {
              docs/mpi-functions.md lists what it does",
             Vec::from_iter(missing).join(", ")
         ));
+    }
+    for name in LATER_INTRINSICS {
+        if after(UNDEFINED).any(|symbol| symbol.strip_suffix('_') == Some(name)) {
+            let name = name.to_uppercase();
+            remarks.push(format!(
+                "{name} is Fortran 90 or later; Gangway compiles Fortran 77 only"
+            ));
+        }
     }
     for file in after("unknown file type: ").filter(|file| is_native(file)) {
         remarks.push(format!(

@@ -109,6 +109,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
             "      INCLUDE 'mpif.h'\n      X = (1\n      END\n",
         ),
         ("lost.f", "\n      INCLUDE 'lost.h'\n      END\n"),
+        ("timed.f", "      CALL CPU_TIME(T)\n      END PROGRAM\n"),
         ("loop.f", "      INCLUDE 'loop.f'\n"),
         ("new.f", "      CALL MPI_SESSION_INIT(I)\n      END\n"),
         (
@@ -120,6 +121,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("typo.f", 1, "typo.f:2: error: unbalanced parentheses"),
         ("lost.f", 2, "lost.f:2: cannot include 'lost.h'"),
         ("loop.f", 2, "does it include itself?"),
+        ("timed.f", 1, "CPU_TIME is Fortran 90 or later"),
         ("absent.f", 2, "cannot read absent.f"),
         (
             "new.f",

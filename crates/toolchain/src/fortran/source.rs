@@ -29,9 +29,6 @@ const FORTRAN_90: &[&str] = &[
     "FORALL(",
     "WHERE(",
     "RECURSIVE",
-    "ENDPROGRAM",
-    "ENDSUBROUTINE",
-    "ENDFUNCTION",
     "CYCLE",
     "EXIT",
     "INTEGER(",
@@ -86,7 +83,10 @@ impl<'a> Source<'a> {
                 text[..2].fill(b' ');
             }
             let Some(name) = included_name(&text) else {
-                let (file, text) = (file.clone(), without_kind(without_semicolon(text)));
+                let (file, text) = (
+                    file.clone(),
+                    without_kind(plain_end(without_semicolon(text))),
+                );
                 self.lines.push(Line { file, number, text });
                 continue;
             };
@@ -203,6 +203,18 @@ fn without_semicolon(mut line: Vec<u8>) -> Vec<u8> {
         line.pop_if(|last| *last == b';');
     }
     line
+}
+
+/// Rewrites `END SUBROUTINE NAME` and its like as `END`.
+fn plain_end(line: Vec<u8>) -> Vec<u8> {
+    let code = squeezed(&String::from_utf8_lossy(
+        statement(&line).unwrap_or_default(),
+    ));
+    let ends = ["ENDPROGRAM", "ENDSUBROUTINE", "ENDFUNCTION"];
+    match ends.iter().any(|end| code.starts_with(end)) && !code.contains('=') {
+        true => b"      END".to_vec(),
+        false => line,
+    }
 }
 
 /// Rewrites `INTEGER(KIND=MPI_OFFSET_KIND)` as `INTEGER*8`, leaving the rest in its columns.
