@@ -143,13 +143,16 @@ fn generated() -> Vec<(String, String)> {
         ("mpi/mpif.h", gangway_abi::fortran_header()),
         ("bindings.c", gangway_abi::fortran_bindings()),
         ("imports.c", imports()),
+        ("include/cblas.h", gangway_abi::cblas_header()),
     ];
     let prototypes = (PROTOTYPES.iter())
         .map(|(function, text)| (format!("prototypes/{function}.h"), format!("{text}\n")));
     let files = files
         .into_iter()
         .map(|(name, text)| (name.to_owned(), text));
-    files.chain(prototypes).collect()
+    let blas = gangway_abi::blas_library().into_iter();
+    let blas = blas.map(|(name, text)| (format!("blas/{name}"), text));
+    files.chain(prototypes).chain(blas).collect()
 }
 
 /// Tells the linker that MPI's functions are imports, for code that names one without `mpi.h`, as

@@ -64,6 +64,8 @@ fn adapter(linked: &Linked, stub: u32, name: &str) -> Option<Function> {
     match (call.results(), definition.results()) {
         ([], [_]) => code.drop(),
         ([_], []) => code.i32_const(0),
+        ([ValType::F64], [ValType::F32]) => code.f64_promote_f32(),
+        ([ValType::F32], [ValType::F64]) => code.f32_demote_f64(),
         _ => &mut code,
     }
     .end();
@@ -76,8 +78,13 @@ fn is_harmless(call: &FuncType, definition: &FuncType, name: &str) -> bool {
     let is_fortran =
         name.ends_with('_') && are_words(call.params()) && are_words(definition.params());
     let results = (call.results(), definition.results());
-    (call.params() == definition.params() || is_fortran)
-        && (results.0 == results.1 || matches!(results, ([], [_]) | ([ValType::I32], [])))
+    let results_fit = match results {
+        ([], [_]) | ([ValType::I32], []) => true,
+        // f2c gives a REAL function's result as a double, and other compilers as a float.
+        ([ValType::F32 | ValType::F64], [ValType::F32 | ValType::F64]) if is_fortran => true,
+        (call, definition) => call == definition,
+    };
+    (call.params() == definition.params() || is_fortran) && results_fit
 }
 
 /// The module with `adapters`, each in the place of the stub with its index.
