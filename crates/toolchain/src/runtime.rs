@@ -161,6 +161,7 @@ fn generated() -> Vec<(String, String)> {
         ("mpi/mpi.h", gangway_abi::header()),
         ("mpi/mpif.h", gangway_abi::fortran_header()),
         ("bindings.c", gangway_abi::fortran_bindings()),
+        ("include/cblas.h", gangway_abi::cblas_header()),
         (FORWARDERS, forwarders()),
     ];
     let prototypes = (PROTOTYPES.iter())
@@ -168,7 +169,9 @@ fn generated() -> Vec<(String, String)> {
     let files = files
         .into_iter()
         .map(|(name, text)| (name.to_owned(), text));
-    files.chain(prototypes).collect()
+    let blas = gangway_abi::blas_library().into_iter();
+    let blas = blas.map(|(name, text)| (format!("blas/{name}"), text));
+    files.chain(prototypes).chain(blas).collect()
 }
 
 /// Only `mpi.h` says that MPI's functions are imports, and autoconf's checks do without it.
