@@ -35,8 +35,12 @@ const LATER_INTRINSICS: &[&str] = &[
 /// A sign in the messages, and what it means.
 const HINTS: [(&[&str], &str); 5] = [
     (
-        &["error: unclassifiable statement", "error: syntax error"],
-        "Gangway compiles Fortran 77 only, not Fortran 90; a line ends at column 72",
+        &[
+            "error: unclassifiable statement",
+            "error: syntax error",
+            "error: wrong number of subscripts",
+        ],
+        "Gangway compiles Fortran 77 only, not Fortran 90 or its array syntax; a line ends at column 72",
     ),
     (
         &[MISMATCH],

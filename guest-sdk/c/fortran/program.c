@@ -26,3 +26,9 @@ int s_stop(const char *text, int length) {
         fprintf(stderr, "STOP %.*s\n", length, text);
     exit(digits == length ? code : 0);
 }
+
+/* For -fbounds-check. f2c's line counts those of included files, so the backtrace gives it instead. */
+int s_rnge(const char *array, int offset, const char *procedure, int line) {
+    fprintf(stderr, "subscript out of range: element %d of %s, in %s\n", offset + 1, array, procedure);
+    abort();
+}

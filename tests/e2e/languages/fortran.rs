@@ -110,6 +110,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ),
         ("lost.f", "\n      INCLUDE 'lost.h'\n      END\n"),
         ("timed.f", "      CALL CPU_TIME(T)\n      END PROGRAM\n"),
+        ("whole.f", "      REAL A(3)\n      A = 0\n      END\n"),
         ("loop.f", "      INCLUDE 'loop.f'\n"),
         ("new.f", "      CALL MPI_SESSION_INIT(I)\n      END\n"),
         (
@@ -122,6 +123,7 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("lost.f", 2, "lost.f:2: cannot include 'lost.h'"),
         ("loop.f", 2, "does it include itself?"),
         ("timed.f", 1, "CPU_TIME is Fortran 90 or later"),
+        ("whole.f", 1, "not Fortran 90 or its array syntax"),
         ("absent.f", 2, "cannot read absent.f"),
         (
             "new.f",
@@ -156,6 +158,17 @@ fn fortran_90_is_refused_by_name_or_by_content() {
             .exits(2)
             .says(&format!("{what} is Fortran 90 or later"));
     }
+}
+
+#[test]
+fn a_checked_subscript_names_its_array_and_line() {
+    let source = "      INCLUDE 'mpif.h'\n      REAL A(3)\n      A(IARGC() + 4) = 1\n      END\n";
+    let workspace = Workspace::with(&[("p.f", source)]);
+    gangway(&workspace, "f77 -g -fbounds-check p.f").success();
+    gangway(&workspace, "run a.out")
+        .exits(134)
+        .says("element 4 of a")
+        .says("p.f:3");
 }
 
 #[test]
