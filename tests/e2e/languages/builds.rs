@@ -167,6 +167,18 @@ fn mpirun_takes_the_options_of_other_mpis_and_of_run() {
 }
 
 #[test]
+fn a_built_in_library_gives_way_to_the_projects_own_but_not_to_the_hosts() {
+    let workspace = with_aliases(&[
+        ("own.c", "int own(void) { return 5; }"),
+        ("main.c", "int own(void); int main(void) { return own(); }"),
+    ]);
+    let script = "cc -c own.c; ar rcs libmpi.a own.o; mpicc -c own.c; ar rcs libblas.a own.o
+        mpicc main.c -lmpi -lblas -L .";
+    assert_eq!(shell(&workspace, script).success().stderr, "");
+    gangway(&workspace, "run a.out").exits(5);
+}
+
+#[test]
 fn a_native_object_is_named_as_such() {
     let workspace = with_aliases(&[
         ("native.c", "int native(void) { return 0; }"),

@@ -30,14 +30,19 @@ pub(crate) struct Arguments {
     pub(crate) inputs: usize,
     /// The option, such as `-c`, that stops the work before the linker.
     pub(crate) stop: Option<&'static str>,
+    library_folders: Vec<PathBuf>,
     /// A linker's `-rpath` was the last thing in its `-Wl,`, so its value comes in the next.
     awaits_rpath: bool,
 }
 
 impl Arguments {
     pub(crate) fn parse(given: Vec<OsString>) -> Result<Self, Error> {
-        let mut parsed = Self::default();
-        let mut given = expand_files(given, 0)?.into_iter();
+        let given = expand_files(given, 0)?;
+        let mut parsed = Self {
+            library_folders: library_folders(&given),
+            ..Self::default()
+        };
+        let mut given = given.into_iter();
         while let Some(argument) = given.next() {
             match argument.to_str() {
                 Some("-l") => parsed.library(&given.next().unwrap_or_default()),
@@ -168,7 +173,10 @@ impl Arguments {
     }
 
     fn library(&mut self, name: &OsStr) {
-        if !BUILT_IN_LIBRARIES.iter().any(|built_in| name == *built_in) {
+        // A project may build a libblas.a or libutil.a of its own.
+        let file = format!("lib{}.a", name.display());
+        let is_own = || (self.library_folders.iter()).any(|folder| holds_wasm(&folder.join(&file)));
+        if !BUILT_IN_LIBRARIES.iter().any(|built_in| name == *built_in) || is_own() {
             self.inputs += 1;
             self.for_clang.extend(["-l".into(), name.to_owned()]);
         }
@@ -188,6 +196,21 @@ impl Arguments {
             }
         }
     }
+}
+
+/// The values of `-L`, which count wherever they stand.
+fn library_folders(given: &[OsString]) -> Vec<PathBuf> {
+    let folder = |(index, word): (usize, &OsString)| match word.as_bytes().strip_prefix(b"-L")? {
+        b"" => given.get(index + 1).map(PathBuf::from),
+        attached => Some(OsStr::from_bytes(attached).into()),
+    };
+    given.iter().enumerate().filter_map(folder).collect()
+}
+
+fn holds_wasm(archive: &Path) -> bool {
+    // A member follows the two bytes that end its header.
+    let start = b"`\n\0asm";
+    fs::read(archive).is_ok_and(|bytes| bytes.windows(start.len()).any(|it| it == start))
 }
 
 fn begins_with_any(option: &str, beginnings: &[&str]) -> bool {
