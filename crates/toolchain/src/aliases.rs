@@ -4,6 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use gangway_abi::constants::{MPI_SUBVERSION, MPI_VERSION};
+
 use crate::Error;
 
 /// With the Fortran 90 names too, or a build would find another MPI's.
@@ -38,25 +40,26 @@ set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/mpiexec" CACHE FILEPATH "Runs 
 set(CMAKE_CROSSCOMPILING_EMULATOR "${CMAKE_CURRENT_LIST_DIR}/mpiexec;--local")
 # The host's own libraries are of no use to a guest.
 set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+# FindMPI asks these in Fortran 90, which would fail.
+set(MPI_Fortran_WORKS ON CACHE INTERNAL "")
+set(MPI_Fortran_HAVE_F77_HEADER ON CACHE INTERNAL "")
+set(MPI_Fortran_VERSION @VERSION@ CACHE INTERNAL "")
 "#;
 
 /// Writes the aliases of the program `gangway` into `folder`, and gives that folder's full path.
 pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error> {
     fs::create_dir_all(folder).map_err(Error::delivering(folder))?;
     let folder = folder.canonicalize().map_err(Error::delivering(folder))?;
-    let program = format!("'{}'", text_of(gangway)?.replace('\'', r"'\''"));
+    let program = shell_word(gangway)?;
     let mut files = Vec::from(COMMANDS.map(|(name, command)| {
         let script = format!("#!/bin/sh\n{MARK}\nexec {program} {command} \"$@\"\n");
         (name, script, 0o755)
     }));
     let for_tcl = tcl_word(text_of(&folder)?);
     let modulefile = format!("#%Module1.0\n{MARK}\nset folder {for_tcl}\n{MODULEFILE}");
+    let cmake = CMAKE_TOOLCHAIN.replace("@VERSION@", &format!("{MPI_VERSION}.{MPI_SUBVERSION}"));
     files.push(("modulefile", modulefile, 0o644));
-    files.push((
-        "toolchain.cmake",
-        format!("{MARK}\n{CMAKE_TOOLCHAIN}"),
-        0o644,
-    ));
+    files.push(("toolchain.cmake", format!("{MARK}\n{cmake}"), 0o644));
 
     let mut paths = files.iter().map(|(name, ..)| folder.join(name));
     if let Some(foreign) = paths.find(|path| is_foreign(path)) {
@@ -78,6 +81,13 @@ fn text_of(path: &Path) -> Result<&str, Error> {
 fn is_foreign(path: &Path) -> bool {
     let is_marked = || fs::read_to_string(path).is_ok_and(|text| text.contains(MARK));
     (path.symlink_metadata()).is_ok_and(|found| !found.is_file() || !is_marked())
+}
+
+pub(crate) fn shell_word(path: &Path) -> Result<String, Error> {
+    let quoted = shlex::try_quote(text_of(path)?);
+    Ok(quoted
+        .map_err(|_| Error::NotText(path.to_owned()))?
+        .into_owned())
 }
 
 fn tcl_word(text: &str) -> String {

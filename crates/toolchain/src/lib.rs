@@ -9,14 +9,15 @@
 //! - `install`: `gangway toolchain install`, over the parts: `zig`, `libc`, `libcxx`, `runtime`
 //!   (the headers and the C runtime), `fortran::f2c` and `rust_target`. `library` builds an archive.
 //! - `compile`: `gangway cc`, `c++` and `f77`; `arguments` reads a command line meant for `mpicc`;
-//!   `implicit` declares what old C leaves undeclared; `fortran` translates; `linked` finishes a
-//!   linked module; `explain` adds to the tools' messages.
-//! - `aliases`: `mpicc` and its relatives, as scripts.
+//!   `implicit` declares what old C leaves undeclared; `fortran` translates; `link` finishes what
+//!   the linker leaves undone; `explain` adds to the tools' messages.
+//! - `aliases`: `mpicc` and its relatives, as scripts; `autoconf` lets configure run its probes.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
 
 mod aliases;
 mod arguments;
+mod autoconf;
 mod compile;
 mod error;
 mod explain;
@@ -26,7 +27,7 @@ mod install;
 mod libc;
 mod libcxx;
 mod library;
-mod linked;
+mod link;
 mod process;
 mod runtime;
 mod rust_target;

@@ -82,11 +82,7 @@ fn autoconf_finds_what_is_there_and_nothing_else() {
         AC_CHECK_LIB([mpi], [MPI_Init])\nAC_CHECK_FUNCS([MPI_Session_init])\n\
         AC_CHECK_SIZEOF([long])\ncp confdefs.h found.h\n";
     let workspace = with_aliases(&[("configure.ac", configure)]);
-    shell(
-        &workspace,
-        "autoconf; autoreconf -i; ./configure CC=mpicc F77=mpif77 --host=wasm32-wasi",
-    )
-    .success();
+    shell(&workspace, "autoreconf -i; ./configure CC=mpicc F77=mpif77").success();
     let found = read(&workspace, "found.h");
     for line in [
         "HAVE_LIBMPI 1",
@@ -168,6 +164,18 @@ fn mpirun_takes_the_options_of_other_mpis_and_of_run() {
     shell(&workspace, "mpirun -np 1 a.out : -np 1 a.out")
         .exits(2)
         .says("one program");
+}
+
+#[test]
+fn a_built_in_library_gives_way_to_the_projects_own_but_not_to_the_hosts() {
+    let workspace = with_aliases(&[
+        ("own.c", "int own(void) { return 5; }"),
+        ("main.c", "int own(void); int main(void) { return own(); }"),
+    ]);
+    let script = "cc -c own.c; ar rcs libmpi.a own.o; mpicc -c own.c; ar rcs libblas.a own.o
+        mpicc main.c -lmpi -lblas -L .";
+    assert_eq!(shell(&workspace, script).success().stderr, "");
+    gangway(&workspace, "run a.out").exits(5);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use std::path::Path;
 use wasm_encoder::{CodeSection, Function, FunctionSection, Module, RawSection, SectionId};
 use wasmparser::{BinaryReaderError, FuncType, FunctionBody, Operator, ValType};
 
-use super::Linked;
+use super::linked::Linked;
 use crate::Error;
 
 /// The linker pads the index in every call to this many bytes.
@@ -25,12 +25,12 @@ fn stubs<'a>(linked: &Linked<'a>) -> impl Iterator<Item = (u32, &'a str)> {
 }
 
 /// The functions that are called with another type than their own.
-pub(crate) fn callees<'a>(linked: &Linked<'a>) -> BTreeSet<&'a str> {
-    stubs(linked).map(|(_, name)| name).collect()
+pub(super) fn callees(linked: &Linked) -> BTreeSet<String> {
+    stubs(linked).map(|(_, name)| name.to_owned()).collect()
 }
 
 /// Adds adapters to `module`, which exports its [`callees`]. Gives those that still have a trap.
-pub(crate) fn add(module: &Path) -> Result<Vec<String>, Error> {
+pub(super) fn add(module: &Path) -> Result<Vec<String>, Error> {
     let bytes = fs::read(module).map_err(Error::reading(module))?;
     let linked = Linked::parse(&bytes)?;
     let mut trapping = Vec::new();
@@ -64,6 +64,8 @@ fn adapter(linked: &Linked, stub: u32, name: &str) -> Option<Function> {
     match (call.results(), definition.results()) {
         ([], [_]) => code.drop(),
         ([_], []) => code.i32_const(0),
+        ([ValType::F64], [ValType::F32]) => code.f64_promote_f32(),
+        ([ValType::F32], [ValType::F64]) => code.f32_demote_f64(),
         _ => &mut code,
     }
     .end();
@@ -76,8 +78,13 @@ fn is_harmless(call: &FuncType, definition: &FuncType, name: &str) -> bool {
     let is_fortran =
         name.ends_with('_') && are_words(call.params()) && are_words(definition.params());
     let results = (call.results(), definition.results());
-    (call.params() == definition.params() || is_fortran)
-        && (results.0 == results.1 || matches!(results, ([], [_]) | ([ValType::I32], [])))
+    let results_fit = match results {
+        ([], [_]) | ([ValType::I32], []) => true,
+        // f2c gives a REAL function's result as a double, and other compilers as a float.
+        ([ValType::F32 | ValType::F64], [ValType::F32 | ValType::F64]) if is_fortran => true,
+        (call, definition) => call == definition,
+    };
+    (call.params() == definition.params() || is_fortran) && results_fit
 }
 
 /// The module with `adapters`, each in the place of the stub with its index.
