@@ -1,11 +1,12 @@
 //! A shared library with the Fortran BLAS interface and 32-bit integers.
 
 use std::ffi::{CStr, c_char, c_int};
+use std::sync::OnceLock;
 
 use faer::{MatMut, MatRef};
 use gangway_wire::hpl::BlasName;
 
-use super::BlasError;
+use super::{BlasError, Gate};
 
 type Flag = *const u8;
 type Int = *const c_int;
@@ -26,6 +27,8 @@ pub(super) struct Library {
     gemm: Gemm,
     trsm: Trsm,
     symbols: Symbols,
+    /// For calls of levels 2 and 3.
+    pub gate: Option<&'static Gate>,
     pub description: String,
     pub advice: Option<String>,
 }
@@ -33,8 +36,15 @@ pub(super) struct Library {
 /// A library that stays loaded for good, since unloading one with threads or handlers is unsound.
 struct Symbols(&'static libloading::Library);
 
-/// Makes a library single-threaded, and gives its description and any advice.
-type Prepare = fn(&Symbols) -> Result<(String, Option<String>), String>;
+/// Makes a library single-threaded.
+type Prepare = fn(&Symbols) -> Result<Prepared, String>;
+
+#[derive(Default)]
+struct Prepared {
+    description: String,
+    advice: Option<String>,
+    gate: Option<&'static Gate>,
+}
 
 impl Library {
     /// Gives nothing for the one that is built in.
@@ -64,13 +74,18 @@ impl Library {
         };
         let symbols = Symbols::open(files).map_err(|cause| BlasError::Missing { name, cause })?;
         let bind = || {
-            let (description, advice) = prepare(&symbols)?;
+            let Prepared {
+                description,
+                advice,
+                gate,
+            } = prepare(&symbols)?;
             // SAFETY: these are the BLAS's signatures, and `prepare` checked the integers' width.
             let (gemm, trsm) = unsafe { (symbols.get("dgemm_")?, symbols.get("dtrsm_")?) };
             Ok(Some(Self {
                 gemm,
                 trsm,
                 symbols,
+                gate,
                 description,
                 advice,
             }))
@@ -206,7 +221,7 @@ impl Symbols {
     }
 }
 
-fn prepare_openblas(symbols: &Symbols) -> Result<(String, Option<String>), String> {
+fn prepare_openblas(symbols: &Symbols) -> Result<Prepared, String> {
     // SAFETY: the signatures are those of OpenBLAS's cblas.h.
     let (config, core, threading) = unsafe {
         symbols.get::<extern "C" fn(c_int)>("openblas_set_num_threads")?(1);
@@ -233,7 +248,13 @@ fn prepare_openblas(symbols: &Symbols) -> Result<(String, Option<String>), Strin
              install a newer one, or set OPENBLAS_CORETYPE"
         )
     });
-    Ok((format!("{} ({core} kernels)", version.join(" ")), advice))
+    // However often it is opened, a process has one copy of it.
+    static GATE: OnceLock<Option<Gate>> = OnceLock::new();
+    Ok(Prepared {
+        description: format!("{} ({core} kernels)", version.join(" ")),
+        advice,
+        gate: GATE.get_or_init(|| Gate::for_openblas(&config)).as_ref(),
+    })
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -247,7 +268,7 @@ fn is_fallback(core: &str) -> bool {
     core.eq_ignore_ascii_case("armv8")
 }
 
-fn prepare_mkl(symbols: &Symbols) -> Result<(String, Option<String>), String> {
+fn prepare_mkl(symbols: &Symbols) -> Result<Prepared, String> {
     const LP64: c_int = 0;
     const SEQUENTIAL: c_int = 1;
     type Setting = extern "C" fn(c_int) -> c_int;
@@ -265,10 +286,13 @@ fn prepare_mkl(symbols: &Symbols) -> Result<(String, Option<String>), String> {
     let mut words = version
         .split_whitespace()
         .skip_while(|word| *word != "Version");
-    Ok((format!("MKL {}", words.nth(1).unwrap_or_default()), None))
+    Ok(Prepared {
+        description: format!("MKL {}", words.nth(1).unwrap_or_default()),
+        ..Prepared::default()
+    })
 }
 
-fn prepare_blis(symbols: &Symbols) -> Result<(String, Option<String>), String> {
+fn prepare_blis(symbols: &Symbols) -> Result<Prepared, String> {
     // SAFETY: the signatures are those of blis.h. Its integers have 32 or 64 bits, and these small
     // values read the same in a register either way.
     let (version, integer_bits) = unsafe {
@@ -281,5 +305,8 @@ fn prepare_blis(symbols: &Symbols) -> Result<(String, Option<String>), String> {
     if integer_bits != 32 {
         return Err(WIDE_INTEGERS.into());
     }
-    Ok((format!("BLIS {version}"), None))
+    Ok(Prepared {
+        description: format!("BLIS {version}"),
+        ..Prepared::default()
+    })
 }

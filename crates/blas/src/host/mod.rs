@@ -1,5 +1,6 @@
 //! The two BLAS operations that an LU spends its time in, from the best library that passes a test.
 
+mod gate;
 mod library;
 mod self_test;
 
@@ -9,6 +10,7 @@ use faer::linalg::{matmul::matmul, triangular_solve};
 use faer::{Accum, MatMut, MatRef, Par};
 use gangway_wire::hpl::BlasName;
 
+pub(crate) use self::gate::Gate;
 use self::library::Library;
 
 /// A process must start with these, or loading a library starts threads that nothing uses.
@@ -95,12 +97,17 @@ impl Blas {
         self.library.as_ref()?.symbol(name)
     }
 
+    /// What calls of levels 2 and 3 must pass.
+    pub(crate) fn gate(&self) -> Option<&'static Gate> {
+        self.library.as_ref()?.gate
+    }
+
     /// `c -= a · b`.
     pub fn subtract_product(&self, c: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
         assert!(c.shape() == (a.nrows(), b.ncols()) && a.ncols() == b.nrows());
         match &self.library {
             _ if c.nrows() == 0 || c.ncols() == 0 || a.ncols() == 0 => {}
-            Some(library) => library.subtract_product(c, a, b),
+            Some(library) => Gate::pass(library.gate, || library.subtract_product(c, a, b)),
             None => matmul(c, Accum::Add, a, b, -1.0, Par::Seq),
         }
     }
@@ -110,7 +117,7 @@ impl Blas {
         assert!(l.shape() == (b.nrows(), b.nrows()));
         match &self.library {
             _ if b.nrows() <= 1 || b.ncols() == 0 => {}
-            Some(library) => library.solve_unit_lower(l, b),
+            Some(library) => Gate::pass(library.gate, || library.solve_unit_lower(l, b)),
             None => triangular_solve::solve_unit_lower_triangular_in_place(l, b, Par::Seq),
         }
     }

@@ -6,18 +6,24 @@ use std::ptr;
 
 use super::matrix::{Half, Matrix, Storage, Triangle};
 use super::vector::{Real, Vector};
-use crate::Blas;
+use crate::host::{Blas, Gate};
 
 /// GEMM's 13 arguments, and the hidden lengths of its two flags.
 const MOST_WORDS: usize = 15;
 
 /// A routine in a library that stays loaded.
 #[derive(Clone, Copy)]
-pub(super) struct Function(unsafe extern "C" fn());
+pub(super) struct Function {
+    address: unsafe extern "C" fn(),
+    gate: Option<&'static Gate>,
+}
 
 impl Function {
-    pub fn find(blas: &Blas, name: &str) -> Option<Self> {
-        blas.symbol(&format!("{name}_")).map(Self)
+    pub fn find(blas: &Blas, name: &str, takes_matrix: bool) -> Option<Self> {
+        Some(Self {
+            address: blas.symbol(&format!("{name}_"))?,
+            gate: blas.gate().filter(|_| takes_matrix),
+        })
     }
 
     /// # Safety
@@ -51,14 +57,17 @@ impl Function {
                 if count == $next {
                     type Exact<R> = unsafe extern "C" fn($(word!($taken)),*) -> R;
                     // SAFETY: the caller's promise. A length is passed as a pointer would be.
-                    unsafe { transmute::<unsafe extern "C" fn(), Exact<R>>(self.0)($(words[$taken]),*) }
+                    unsafe { transmute::<unsafe extern "C" fn(), Exact<R>>(self.address)($(words[$taken]),*) }
                 } else {
                     with_count!([$($taken)* $next] $($rest)*)
                 }
             };
             ([$($taken:literal)*]) => { unreachable!("no routine takes {count} arguments") };
         }
-        with_count!([0 1 2] 3 4 5 6 7 8 9 10 11 12 13 14 15)
+        Gate::pass(
+            self.gate,
+            || with_count!([0 1 2] 3 4 5 6 7 8 9 10 11 12 13 14 15),
+        )
     }
 }
 

@@ -52,11 +52,12 @@ impl Bound {
             (_, "d") => body::<f64>(family)?,
             _ => return None,
         };
+        let takes_matrix = routine.params.iter().any(|param| param.name == "layout");
         Some(Self {
             routine,
             body,
-            own: Function::find(blas, name),
-            gemm: Function::find(blas, &format!("{precision}gemm")),
+            own: Function::find(blas, name, takes_matrix),
+            gemm: Function::find(blas, &format!("{precision}gemm"), true),
         })
     }
 
