@@ -31,7 +31,7 @@ macro_rules! imports {
         $(
             #[cfg(not(target_family = "wasm"))]
             #[allow(non_snake_case, clippy::too_many_arguments, reason = "mirrors the C function")]
-            pub(crate) unsafe extern "C" fn $name($(_: $type),*) -> $result {
+            pub(crate) unsafe fn $name($(_: $type),*) -> $result {
                 panic!("this is a Gangway guest: build it with --target wasm32-wasip1")
             }
         )*
@@ -41,8 +41,12 @@ macro_rules! imports {
 pub(crate) use imports;
 
 /// `MPI_Alltoallv`, or its like among neighbours.
+#[cfg(target_family = "wasm")]
 pub(crate) type Alltoallv =
     unsafe extern "C" fn(In, Ints, Ints, Handle, Out, Ints, Ints, Handle, Handle) -> i32;
+#[cfg(not(target_family = "wasm"))]
+pub(crate) type Alltoallv =
+    unsafe fn(In, Ints, Ints, Handle, Out, Ints, Ints, Handle, Handle) -> i32;
 
 imports! { "gangway":
     fn time_left() -> f64;
