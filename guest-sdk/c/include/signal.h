@@ -4,10 +4,10 @@
 #define GANGWAY_SIGNAL_H
 #include <__typedef_sigset_t.h>
 #include <sys/types.h>
-#ifdef __cplusplus
-extern "C" {
-#endif
+__BEGIN_DECLS
 
+#if defined(_POSIX_SOURCE) || defined(_POSIX_C_SOURCE) || defined(_XOPEN_SOURCE) || \
+    defined(_BSD_SOURCE) || defined(_GNU_SOURCE)
 #define SIG_BLOCK 0
 #define SIG_UNBLOCK 1
 #define SIG_SETMASK 2
@@ -38,8 +38,7 @@ int sigfillset(sigset_t *);
 int sigaddset(sigset_t *, int);
 int sigdelset(sigset_t *, int);
 int sigprocmask(int, const sigset_t *, sigset_t *);
-
-#ifdef __cplusplus
-}
 #endif
+
+__END_DECLS
 #endif

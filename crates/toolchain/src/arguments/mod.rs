@@ -30,14 +30,19 @@ pub(crate) struct Arguments {
     pub(crate) inputs: usize,
     /// The option, such as `-c`, that stops the work before the linker.
     pub(crate) stop: Option<&'static str>,
+    library_folders: Vec<PathBuf>,
     /// A linker's `-rpath` was the last thing in its `-Wl,`, so its value comes in the next.
     awaits_rpath: bool,
 }
 
 impl Arguments {
     pub(crate) fn parse(given: Vec<OsString>) -> Result<Self, Error> {
-        let mut parsed = Self::default();
-        let mut given = expand_files(given, 0)?.into_iter();
+        let given = expand_files(given, 0)?;
+        let mut parsed = Self {
+            library_folders: library_folders(&given),
+            ..Self::default()
+        };
+        let mut given = given.into_iter();
         while let Some(argument) = given.next() {
             match argument.to_str() {
                 Some("-l") => parsed.library(&given.next().unwrap_or_default()),
@@ -61,6 +66,11 @@ impl Arguments {
     /// Whether the linker will run. With no input, `-show` stands for any command, as in mpicc.
     pub(crate) fn links(&self) -> bool {
         (self.inputs > 0 || self.show) && self.stop.is_none()
+    }
+
+    /// Where the linker writes.
+    pub(crate) fn module(&self) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| "a.out".into())
     }
 
     /// False if the source comes from standard input, or the output goes to standard output.
@@ -129,6 +139,10 @@ impl Arguments {
             self.notes.push(format!(
                 "ignoring {option}: each file is optimised by itself"
             ));
+        } else if option == "-fcommon" {
+            let note =
+                "ignoring -fcommon: define each variable in one file, and elsewhere as extern";
+            self.notes.push(note.to_owned());
         } else if begins_with_any(option, HOST_ONLY) {
             self.notes.push(format!(
                 "ignoring {option}: the target is WebAssembly, with SIMD on"
@@ -159,7 +173,10 @@ impl Arguments {
     }
 
     fn library(&mut self, name: &OsStr) {
-        if !BUILT_IN_LIBRARIES.iter().any(|built_in| name == *built_in) {
+        // A project may build a libblas.a or libutil.a of its own.
+        let file = format!("lib{}.a", name.display());
+        let is_own = || (self.library_folders.iter()).any(|folder| holds_wasm(&folder.join(&file)));
+        if !BUILT_IN_LIBRARIES.iter().any(|built_in| name == *built_in) || is_own() {
             self.inputs += 1;
             self.for_clang.extend(["-l".into(), name.to_owned()]);
         }
@@ -179,6 +196,21 @@ impl Arguments {
             }
         }
     }
+}
+
+/// The values of `-L`, which count wherever they stand.
+fn library_folders(given: &[OsString]) -> Vec<PathBuf> {
+    let folder = |(index, word): (usize, &OsString)| match word.as_bytes().strip_prefix(b"-L")? {
+        b"" => given.get(index + 1).map(PathBuf::from),
+        attached => Some(OsStr::from_bytes(attached).into()),
+    };
+    given.iter().enumerate().filter_map(folder).collect()
+}
+
+fn holds_wasm(archive: &Path) -> bool {
+    // A member follows the two bytes that end its header.
+    let start = b"`\n\0asm";
+    fs::read(archive).is_ok_and(|bytes| bytes.windows(start.len()).any(|it| it == start))
 }
 
 fn begins_with_any(option: &str, beginnings: &[&str]) -> bool {
@@ -265,6 +297,13 @@ mod tests {
         let parsed = parse("-march=native -O3 -mavx2").unwrap();
         assert_eq!(parsed.for_clang, ["-O3"]);
         assert!(parsed.notes[0].contains("-march=native") && parsed.notes[1].contains("-mavx2"));
+    }
+
+    #[test]
+    fn notes_the_options_that_wasm_cannot_honour() {
+        let parsed = parse("-fcommon -flto=auto a.c").unwrap();
+        assert_eq!(parsed.for_clang, ["a.c"]);
+        assert!(parsed.notes[0].contains("-fcommon") && parsed.notes[1].contains("-flto"));
     }
 
     #[test]
