@@ -47,7 +47,7 @@ static int is_cancelled(MPI_Request *request) {
 static void cancelled(void) {
     int flag;
     MPI_Request request;
-    MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 3, WORLD, &request);
+    MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 33, WORLD, &request);
     CHECK(is_cancelled(&request));
     MPI_Issend(out, 1, MPI_INT, next, 3, WORLD, &request);
     CHECK(is_cancelled(&request));
