@@ -97,7 +97,7 @@ fn a_file_is_found_on_the_node_that_last_had_news_of_it() {
 #[test]
 fn a_datatype_reaches_addresses_on_both_sides_of_two_gibibytes() {
     let module = module(include_str!("guests/mpi/layouts.c"));
-    run(&["--mem", "3G", &module, "high"]).success();
+    run(&[&module, "high"]).success();
 }
 
 #[test]

@@ -66,7 +66,8 @@ pub enum Memory {
 }
 
 impl Memory {
-    pub const DEFAULT_LIMIT: Size = Size(2 << 30);
+    /// All that WebAssembly can address.
+    pub const DEFAULT_LIMIT: Size = Size(4 << 30);
 }
 
 /// One run of a program by a gang.

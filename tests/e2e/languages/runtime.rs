@@ -22,7 +22,7 @@ const HOARDER: &str = r#"
 #[test]
 fn malloc_gives_nearly_all_of_4_gib() {
     let hoarder = c_module(HOARDER);
-    run(&["--mem", "4G", &hoarder, "13", "300"]).success();
+    run(&[&hoarder, "13", "300"]).success();
     run(&["--mem", "4G", &hoarder, "1", "4000"]).success();
 }
 
