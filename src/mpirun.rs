@@ -16,6 +16,8 @@ enum Meaning {
     /// It tunes what Gangway decides itself, and has this many values.
     Needless(usize),
     Hosts,
+    Directory,
+    Tags,
 }
 
 /// Both `-name` and `--name` are in use for each.
@@ -32,6 +34,8 @@ fn meaning(option: &str) -> Option<Meaning> {
         "bind-to" | "map-by" | "rank-by" => Meaning::Needless(1),
         "mca" => Meaning::Needless(2),
         "host" | "hosts" | "H" | "hostfile" | "machinefile" | "f" => Meaning::Hosts,
+        "wdir" | "wd" => Meaning::Directory,
+        "tag-output" | "prepend-rank" => Meaning::Tags,
         _ => return None,
     })
 }
@@ -56,6 +60,16 @@ pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Resul
                     "ignoring {option}: Gangway chooses the nodes; ask for a number with --nodes"
                 ));
             }
+            Some(Meaning::Directory) => {
+                // A job works in the directory that it is started from.
+                let folder = value()?;
+                std::env::set_current_dir(&folder).with_context(|| {
+                    format!("cannot enter {}, which {option} names", folder.display())
+                })?;
+            }
+            Some(Meaning::Tags) => terminal::say(format_args!(
+                "ignoring {option}: Gangway does not mark lines with their ranks"
+            )),
             None if matches!(&*option, "--version" | "-V") => return Ok(vec![word]),
             None if takes_value(gangway, &option) => words.extend([word.clone(), value()?]),
             None => words.push(word),

@@ -5,7 +5,9 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <execinfo.h>
+#include <fenv.h>
 #include <grp.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <pwd.h>
 #include <sched.h>
@@ -22,6 +24,7 @@
 #include <sys/sysinfo.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #pragma clang diagnostic ignored "-Wc23-extensions"
@@ -53,6 +56,7 @@ GIVES(ENOSYS, ENOSYS, int posix_spawnp(pid_t *, const char *, const posix_spawn_
 GIVES(-1, ECHILD, pid_t wait(int *))
 GIVES(-1, ECHILD, pid_t waitpid(pid_t, int *, int))
 FAILS(pid_t getppid(void))
+FAILS(pid_t getpgrp(void))
 FAILS(pid_t setsid(void))
 FAILS(int kill(pid_t, int))
 FAILS(long syscall(long, ...))
@@ -97,9 +101,20 @@ GIVES(0, ENOSYS, int backtrace(void **, int))
 GIVES(NULL, ENOSYS, char **backtrace_symbols(void *const *, int))
 __attribute__((weak)) void backtrace_symbols_fd(void *const *, int, int) {}
 
+/* The zone is always UTC, and sync promises nothing. */
+__attribute__((weak)) void tzset(void) {}
+__attribute__((weak)) void sync(void) {}
+
+FAILS(int feenableexcept(int))
+FAILS(int fedisableexcept(int))
+
+GIVES(0, ENOSYS, int mallopt(int, int))
+GIVES(0, ENOSYS, int malloc_trim(size_t))
 FAILS(int madvise(void *, size_t, int))
 FAILS(int mlock(const void *, size_t))
 FAILS(int munlock(const void *, size_t))
+FAILS(int mlockall(int))
+FAILS(int munlockall(void))
 FAILS(int shm_open(const char *, int, mode_t))
 FAILS(int shm_unlink(const char *))
 FAILS(int shmget(key_t, size_t, int))

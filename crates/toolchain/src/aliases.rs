@@ -40,11 +40,28 @@ set(MPIEXEC_EXECUTABLE "${CMAKE_CURRENT_LIST_DIR}/mpiexec" CACHE FILEPATH "Runs 
 set(CMAKE_CROSSCOMPILING_EMULATOR "${CMAKE_CURRENT_LIST_DIR}/mpiexec;--local")
 # The host's own libraries are of no use to a guest.
 set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
-# FindMPI asks these in Fortran 90, which would fail.
+# Projects look for libm and the like, which are built in. Empty archives stand for them.
+list(APPEND CMAKE_LIBRARY_PATH "${CMAKE_CURRENT_LIST_DIR}/built-in")
+# In the cache, since CMake clears the plain variable after it reads this file.
+set(UNIX 1 CACHE INTERNAL "")
+# FindMPI and FindOpenMP ask these in Fortran 90, which would fail.
 set(MPI_Fortran_WORKS ON CACHE INTERNAL "")
 set(MPI_Fortran_HAVE_F77_HEADER ON CACHE INTERNAL "")
 set(MPI_Fortran_VERSION @VERSION@ CACHE INTERNAL "")
+set(OpenMP_Fortran_FLAGS -fopenmp CACHE INTERNAL "")
+set(OpenMP_Fortran_LIB_NAMES "" CACHE INTERNAL "")
+set(OpenMP_Fortran_HAVE_OMPLIB_HEADER ON CACHE INTERNAL "")
+set(OpenMP_Fortran_HAVE_OMPLIB_MODULE OFF CACHE INTERNAL "")
+set(OpenMP_Fortran_SPEC_DATE 201511 CACHE INTERNAL "")
 "#;
+
+const BUILT_IN: [&str; 4] = [
+    "built-in/libm.a",
+    "built-in/libpthread.a",
+    "built-in/librt.a",
+    "built-in/libdl.a",
+];
+const EMPTY_ARCHIVE: &str = "!<arch>\n";
 
 /// Writes the aliases of the program `gangway` into `folder`, and gives that folder's full path.
 pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error> {
@@ -60,6 +77,7 @@ pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error
     let cmake = CMAKE_TOOLCHAIN.replace("@VERSION@", &format!("{MPI_VERSION}.{MPI_SUBVERSION}"));
     files.push(("modulefile", modulefile, 0o644));
     files.push(("toolchain.cmake", format!("{MARK}\n{cmake}"), 0o644));
+    files.extend(BUILT_IN.map(|name| (name, EMPTY_ARCHIVE.to_owned(), 0o644)));
 
     let mut paths = files.iter().map(|(name, ..)| folder.join(name));
     if let Some(foreign) = paths.find(|path| is_foreign(path)) {
@@ -67,7 +85,8 @@ pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error
     }
     for (name, text, mode) in files {
         let path = folder.join(name);
-        fs::write(&path, text)
+        fs::create_dir_all(path.parent().unwrap_or(&folder))
+            .and_then(|()| fs::write(&path, text))
             .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(mode)))
             .map_err(Error::delivering(&path))?;
     }
@@ -79,7 +98,8 @@ fn text_of(path: &Path) -> Result<&str, Error> {
 }
 
 fn is_foreign(path: &Path) -> bool {
-    let is_marked = || fs::read_to_string(path).is_ok_and(|text| text.contains(MARK));
+    let is_marked =
+        || fs::read_to_string(path).is_ok_and(|text| text.contains(MARK) || text == EMPTY_ARCHIVE);
     (path.symlink_metadata()).is_ok_and(|found| !found.is_file() || !is_marked())
 }
 

@@ -2,12 +2,12 @@
 //!
 //! As with gcc, each takes sources and objects of all three languages.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::process::{Command, ExitCode, Stdio};
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Step};
 use crate::fortran::{self, Translator, f2c};
 use crate::process::{REINSTALL, output_of};
 use crate::runtime::Runtime;
@@ -80,8 +80,8 @@ pub fn compile(
     };
     build.arguments.notes.iter().for_each(|note| say(note));
     // Here and below, a reader that has gone away is no failure of ours.
-    if build.arguments.show {
-        let _ = writeln!(io::stdout(), "{}", shell_line(&build.command()));
+    if let Some(line) = build.shown() {
+        let _ = writeln!(io::stdout(), "{line}");
         return Ok(ExitCode::SUCCESS);
     }
     let outcome = build.carry_out(&mut say)?;
@@ -138,6 +138,24 @@ pub(crate) struct Build<'a> {
 }
 
 impl Build<'_> {
+    /// What to print instead of compiling, if that was asked for.
+    fn shown(&self) -> Option<String> {
+        match self.arguments.show_flags {
+            Some(Step::Compile) => Some(shell_line(self.runtime.flags().iter().map(|it| &**it))),
+            // MPI's functions are imports, so there is no library to name.
+            Some(Step::Link) => Some(String::new()),
+            None if self.arguments.show => {
+                let command = self.command();
+                Some(shell_line(
+                    [command.get_program()]
+                        .into_iter()
+                        .chain(command.get_args()),
+                ))
+            }
+            None => None,
+        }
+    }
+
     fn carry_out(mut self, mut say: impl FnMut(&str)) -> Result<Outcome, Error> {
         let translator = Translator {
             toolchain: self.toolchain,
@@ -235,10 +253,7 @@ impl Build<'_> {
     }
 }
 
-fn shell_line(command: &Command) -> String {
-    let words = [command.get_program()]
-        .into_iter()
-        .chain(command.get_args());
+fn shell_line<'a>(words: impl Iterator<Item = &'a OsStr>) -> String {
     let quoted: Vec<String> = words
         .map(|word| word.to_string_lossy())
         // Build tools split this line at spaces, so quote no more than a shell needs.

@@ -53,6 +53,11 @@ pub enum Error {
         "{0} is not possible: INTEGER has 4 bytes, as in mpif.h; declare INTEGER*8 where needed"
     )]
     WideIntegers(String),
+    #[error("{option} is not possible: {reason}")]
+    FortranOption {
+        option: String,
+        reason: &'static str,
+    },
     #[error("{place}: cannot include '{name}': {cause}")]
     Include {
         place: String,
@@ -63,7 +68,9 @@ pub enum Error {
     SeveralOutputs,
     #[error("a program with COMMON blocks cannot be linked from or to `-`; name the files")]
     PipedCommons,
-    #[error("the COMMON blocks pass the limit of 4 GiB for each rank; spread them over more ranks")]
+    #[error(
+        "the COMMON blocks pass the limit of 2 GiB of static data; spread them over more ranks"
+    )]
     CommonsTooLarge,
     #[error("cannot read the linked module: {0}")]
     Linked(#[from] wasmparser::BinaryReaderError),

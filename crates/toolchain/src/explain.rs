@@ -39,6 +39,8 @@ const HINTS: [(&[&str], &str); 5] = [
             "error: unclassifiable statement",
             "error: syntax error",
             "error: wrong number of subscripts",
+            "nonconstant array size",
+            "unknown iocontrol",
         ],
         "Gangway compiles Fortran 77 only, not Fortran 90 or its array syntax; a line ends at column 72",
     ),
@@ -56,8 +58,10 @@ const HINTS: [(&[&str], &str); 5] = [
             "memory too large",
             "memory too small",
             "section size does not fit",
+            "LEB is outside Varint32 range",
         ],
-        "a rank has at most 4 GiB, static arrays included; spread the data over more ranks",
+        "static data must stay under 2 GiB, and a rank has at most 4 GiB; \
+         allocate large arrays, or spread them over more ranks",
     ),
     (
         &["undeclared identifier 'MPI'"],

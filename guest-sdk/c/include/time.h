@@ -3,3 +3,8 @@
 #define CLOCK_MONOTONIC_RAW CLOCK_MONOTONIC
 #define CLOCK_PROCESS_CPUTIME_ID CLOCK_MONOTONIC
 #define CLOCK_THREAD_CPUTIME_ID CLOCK_MONOTONIC
+
+#ifdef __cplusplus
+extern "C"
+#endif
+void tzset(void);

@@ -13,6 +13,7 @@ int execv(const char *, char *const[]);
 int execve(const char *, char *const[], char *const[]);
 int execvp(const char *, char *const[]);
 pid_t getppid(void);
+pid_t getpgrp(void);
 pid_t setsid(void);
 unsigned alarm(unsigned);
 int pause(void);
@@ -30,6 +31,7 @@ gid_t getegid(void);
 int daemon(int, int);
 int lockf(int, int, off_t);
 int nice(int);
+void sync(void);
 #endif
 
 __END_DECLS

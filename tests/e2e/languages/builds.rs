@@ -98,8 +98,10 @@ fn autoconf_finds_what_is_there_and_nothing_else() {
 fn cmake_finds_mpi_for_each_language_through_the_toolchain_file() {
     let lists = "cmake_minimum_required(VERSION 3.16)\nproject(mixed C CXX Fortran)\n\
         find_package(MPI 3.1 REQUIRED COMPONENTS C CXX Fortran)\n\
-        add_library(solver STATIC solver.f)\ntarget_link_libraries(solver MPI::MPI_Fortran)\n\
-        add_executable(driver driver.c)\ntarget_link_libraries(driver solver MPI::MPI_C)\n\
+        find_package(OpenMP REQUIRED)\nfind_library(M m)\n\
+        if(NOT UNIX)\nmessage(FATAL_ERROR UNIX)\nendif()\n\
+        add_library(solver STATIC solver.f)\ntarget_link_libraries(solver MPI::MPI_Fortran OpenMP::OpenMP_Fortran)\n\
+        add_executable(driver driver.c)\ntarget_link_libraries(driver solver MPI::MPI_C ${M})\n\
         enable_testing()\n\
         add_test(NAME two COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:driver>)\n";
     let workspace = with_aliases(&[
@@ -164,6 +166,41 @@ fn mpirun_takes_the_options_of_other_mpis_and_of_run() {
     shell(&workspace, "mpirun -np 1 a.out : -np 1 a.out")
         .exits(2)
         .says("one program");
+}
+
+#[test]
+fn the_flags_of_makefiles_for_gcc_and_other_mpis_are_taken() {
+    let source = r#"
+        #include <stdio.h>
+        int main(void) { return !fopen("here", "r"); }"#;
+    let workspace = with_aliases(&[("p.c", source), ("sub/here", "")]);
+    let quiet = "mpicc p.c -o sub/p -Wl,--no-undefined,--sort-common,--hash-style=gnu -Wl,-R,dir \
+        -lgcc -lnsl -fopt-info-vec -ftree-vectorizer-verbose=2 -fipa-pta -z now \
+        -fno-tree-loop-distribute-patterns -Wl,-z,relro,-z,now -Wl,-z -Wl,noexecstack
+        mpirun -wdir sub -np 1 ./p";
+    assert_eq!(shell(&workspace, quiet).success().stderr, "");
+    shell(
+        &workspace,
+        "mpicc -c p.c -mf16c -mcpu=power9 -cc=gcc; mpirun --tag-output -wdir sub p",
+    )
+    .success()
+    .says("ignoring -mf16c")
+    .says("ignoring -mcpu=power9")
+    .says("ignoring -cc=gcc")
+    .says("ignoring --tag-output");
+    shell(&workspace, "mpirun -wdir absent p")
+        .exits(2)
+        .says("cannot enter absent");
+    let shown = |option| {
+        gangway(&workspace, &format!("cc {option}"))
+            .success()
+            .stdout
+    };
+    assert!(shown("--showme:compile").starts_with("-I "));
+    assert_eq!(shown("--showme:link"), "\n");
+    assert!(shown("-link_info").contains("libc.a"));
+    let compiling = shown("-compile_info");
+    assert!(compiling.contains(" clang ") && !compiling.contains("libc.a"));
 }
 
 #[test]

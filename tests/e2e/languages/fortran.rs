@@ -111,6 +111,14 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("lost.f", "\n      INCLUDE 'lost.h'\n      END\n"),
         ("timed.f", "      CALL CPU_TIME(T)\n      END PROGRAM\n"),
         ("whole.f", "      REAL A(3)\n      A = 0\n      END\n"),
+        (
+            "auto.f",
+            "      SUBROUTINE S(N)\n      REAL A(N)\n      A(1) = 0\n      END\n",
+        ),
+        (
+            "io.f",
+            "      WRITE (*, '(A)', ADVANCE='NO') 'a'\n      END\n",
+        ),
         ("loop.f", "      INCLUDE 'loop.f'\n"),
         ("new.f", "      CALL MPI_SESSION_INIT(I)\n      END\n"),
         (
@@ -124,13 +132,15 @@ fn a_mistake_is_named_with_its_file_and_line() {
         ("loop.f", 2, "does it include itself?"),
         ("timed.f", 1, "CPU_TIME is Fortran 90 or later"),
         ("whole.f", 1, "not Fortran 90 or its array syntax"),
+        ("auto.f", 1, "not Fortran 90"),
+        ("io.f", 1, "not Fortran 90"),
         ("absent.f", 2, "cannot read absent.f"),
         (
             "new.f",
             1,
             "calls MPI_SESSION_INIT, which Gangway does not offer",
         ),
-        ("huge.f", 2, "4 GiB"),
+        ("huge.f", 2, "2 GiB"),
     ] {
         gangway(&workspace, &format!("f77 {file}"))
             .exits(code)
@@ -177,4 +187,87 @@ fn a_backtrace_has_fortran_lines_even_with_adapted_calls() {
     let workspace = Workspace::with(&[("p.f", source)]);
     gangway(&workspace, "f77 -g p.f").success();
     gangway(&workspace, "run a.out").exits(134).says("p.f:3");
+}
+
+#[test]
+fn integers_of_8_bytes_are_right_or_refused() {
+    let wrong = "
+      INTEGER*8 K, L, M
+      COMMON /C/ M
+      K = MOD(K, L)
+      K = ABS(K) + SIGN(K, L) + DIM(K, L)
+      K = 2**(L*5)
+      PRINT *, 1,
+     &  I**M
+      END";
+    let right = include_str!("../guests/languages/wide.f");
+    let workspace = Workspace::with(&[("right.f", right), ("wrong.f", wrong)]);
+    let output = output_of(&workspace, "f77 right.f", "-n 1");
+    assert_eq!(
+        Vec::from_iter(output.split_whitespace()).join(" "),
+        "5000000000 1099511627776 1099511627777 1099511627776 \
+         3 1099511627777 1099511627770 678223072849 1099511627906 2 1000000 8 2 128 n, b 1.5"
+    );
+    gangway(&workspace, "f77 wrong.f")
+        .exits(1)
+        .says("wrong.f:4: error: MOD cannot take INTEGER*8")
+        .says("wrong.f:5: error: ABS")
+        .says("wrong.f:5: error: SIGN")
+        .says("wrong.f:5: error: DIM")
+        .says("wrong.f:6: error: an INTEGER*8 exponent")
+        .says("wrong.f:7: error: an INTEGER*8 exponent");
+}
+
+#[test]
+fn tab_format_calls_the_routines_of_unix_whose_names_stay_free() {
+    let subroutines = "
+      SUBROUTINE AS_SUBROUTINES(NAME)
+      CHARACTER*(*) NAME
+      I = 1
+      CALL HOSTNM(NAME, I)
+      CALL UNLINK('gone', J)
+      CALL CHECK(I .EQ. 0 .AND. J .NE. 0, 'STATUS')
+      END";
+    let own = "
+      COMMON /TIME/ T, /SECOND/ S
+      CHARACTER*24 DATE
+      T = RAND(0)
+      S = GETPID()
+      CALL FDATE(DATE)
+      CALL SRAND(1)
+      PRINT '(2F3.0)', T, S
+      END
+      FUNCTION RAND(I)
+      RAND = 7
+      END
+      FUNCTION GETPID()
+      GETPID = 8
+      END";
+    let workspace = Workspace::with(&[
+        ("p.f", include_str!("../guests/languages/unix.f")),
+        ("s.f", subroutines),
+        ("own.f", own),
+        CHECK,
+    ]);
+    let compile = "f77 -fd-lines-as-comments -fstack-arrays -fconvert=native p.f s.f check.f";
+    assert_eq!(
+        output_of(&workspace, compile, "-n 1"),
+        "  .00000763  .00032854\n"
+    );
+    assert_eq!(output_of(&workspace, "f77 own.f", "-n 1"), " 7. 8.\n");
+}
+
+#[test]
+fn an_option_that_changes_meaning_is_honoured_or_refused() {
+    let source = "      X = 1\nD     X = 2\n      PRINT '(F14.12)', X/3\n      END\n";
+    let workspace = Workspace::with(&[("p.f", source)]);
+    let output = output_of(&workspace, "f77 -r8 -fd-lines-as-code p.f", "-n 1");
+    assert_eq!(output, " .666666666667\n");
+    let refused = "-freal-4-real-8 -fsecond-underscore -ff2c -fno-underscoring \
+                   -frecord-marker=8 -fconvert=big-endian -finit-real=nan";
+    for option in refused.split(' ') {
+        gangway(&workspace, &format!("f77 {option} p.f"))
+            .exits(2)
+            .says(&format!("{option} is not possible"));
+    }
 }

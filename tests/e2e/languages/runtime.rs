@@ -43,6 +43,16 @@ fn a_larger_need_is_told_of_the_4_gib_limit() {
 }
 
 #[test]
+fn static_data_past_2_gib_is_told_of_that_limit() {
+    let source = "double a[140000000], b[140000000], c[10];
+        int main(int n, char **v) { a[n] = b[n]; c[n] = a[n + 1]; return c[2] + c[n + 1]; }";
+    let workspace = Workspace::with(&[("p.c", source)]);
+    gangway(&workspace, "cc p.c")
+        .exits(1)
+        .says("static data must stay under 2 GiB");
+}
+
+#[test]
 fn the_allocator_keeps_blocks_apart_and_reuses_them() {
     run(&[&c_module(include_str!("../guests/languages/allocator.c"))]).success();
 }
@@ -108,7 +118,7 @@ fn openmp_runs_with_one_thread_and_the_compiler_says_so() {
     for compile in ["cc p.c", "c++ p.cpp", "f77 p.f"] {
         gangway(&workspace, &format!("{compile} -fopenmp -Wall -Werror"))
             .success()
-            .says("OpenMP runs with one thread");
+            .says("one thread, and its directives are ignored, `private` included");
         assert_eq!(gangway(&workspace, "run a.out").success().stdout, "55 1\n");
     }
 }

@@ -23,6 +23,8 @@ pub(crate) struct Arguments {
     pub(crate) notes: Vec<String>,
     /// Print the command instead of running it.
     pub(crate) show: bool,
+    /// Print only the flags for this step, as Open MPI's `--showme:compile` does.
+    pub(crate) show_flags: Option<Step>,
     pub(crate) has_cxx: bool,
     pub(crate) fortran: fortran::Request,
     pub(crate) output: Option<PathBuf>,
@@ -31,8 +33,14 @@ pub(crate) struct Arguments {
     /// The option, such as `-c`, that stops the work before the linker.
     pub(crate) stop: Option<&'static str>,
     library_folders: Vec<PathBuf>,
-    /// A linker's `-rpath` was the last thing in its `-Wl,`, so its value comes in the next.
-    awaits_rpath: bool,
+    /// A linker's option whose value is still to come, perhaps in the next `-Wl,`.
+    awaiting: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    Compile,
+    Link,
 }
 
 impl Arguments {
@@ -46,6 +54,10 @@ impl Arguments {
         while let Some(argument) = given.next() {
             match argument.to_str() {
                 Some("-l") => parsed.library(&given.next().unwrap_or_default()),
+                Some("-z") => {
+                    let keyword = given.next().unwrap_or_default();
+                    parsed.linker_options(&format!("-z,{}", keyword.display()));
+                }
                 // The folder for Fortran 90's modules.
                 Some("-J") => drop(given.next()),
                 Some(option) if TAKES_VALUE.contains(&option) => {
@@ -109,11 +121,16 @@ impl Arguments {
             "-fdefault-integer-8" | "-i8" => return Err(Error::WideIntegers(option.to_owned())),
             "-cpp" | "-nocpp" => fortran.preprocess = Some(option == "-cpp"),
             "-fbackslash" => fortran.has_escapes = true,
+            "-fd-lines-as-comments" => fortran.d_lines = Some(b'C'),
+            "-fd-lines-as-code" => fortran.d_lines = Some(b' '),
+            _ if ZEROING.contains(&option) => self.notes.push(format!(
+                "ignoring {option}: local variables are static, and zero only at the first call"
+            )),
             _ => match FOR_F2C.iter().find(|(gfortran, _)| *gfortran == option) {
                 Some((_, f2c)) => fortran.for_f2c.push(f2c),
                 None if begins_with_any(option, NEEDLESS_FOR_F2C) => {}
                 None if option.starts_with("-ffixed-line-length-") => fortran.for_f2c.push("-f"),
-                None => return Ok(false),
+                None => return refuse_if_impossible(option).map(|()| false),
             },
         }
         Ok(true)
@@ -123,7 +140,9 @@ impl Arguments {
         if self.fortran_option(option)? {
             return Ok(());
         }
-        if let Some(name) = option.strip_prefix("-l") {
+        if matches!(option, "-link_info" | "-link-info") {
+            self.show = true;
+        } else if let Some(name) = option.strip_prefix("-l") {
             self.library(name.as_ref());
         } else if let Some(options) = option.strip_prefix("-Wl,") {
             self.linker_options(options);
@@ -131,6 +150,15 @@ impl Arguments {
             return Err(Error::SharedLibrary);
         } else if matches!(option, "-show" | "-showme" | "--showme") {
             self.show = true;
+        } else if matches!(option, "-compile_info" | "-compile-info") {
+            (self.show, self.stop) = (true, Some("-c"));
+        } else if matches!(option, "-showme:compile" | "--showme:compile") {
+            self.show_flags = Some(Step::Compile);
+        } else if matches!(option, "-showme:link" | "--showme:link") {
+            self.show_flags = Some(Step::Link);
+        } else if begins_with_any(option, OTHER_COMPILER) {
+            self.notes
+                .push(format!("ignoring {option}: Gangway has its own compiler"));
         } else if option == "-s" {
             self.linker_options(option);
         } else if OPENMP.contains(&option) || option.starts_with("-fopenmp=") {
@@ -147,7 +175,7 @@ impl Arguments {
             self.notes.push(format!(
                 "ignoring {option}: the target is WebAssembly, with SIMD on"
             ));
-        } else if !NEEDLESS.contains(&option) {
+        } else if !NEEDLESS.contains(&option) && !is_for_gcc_alone(option) {
             let stop = STOPS_BEFORE_LINKING.iter().find(|stop| **stop == option);
             // Any other stop comes before -c's.
             if stop.is_some() && matches!(self.stop, None | Some("-c")) {
@@ -165,8 +193,9 @@ impl Arguments {
         if std::mem::replace(&mut self.fortran.openmp, true) {
             return;
         }
-        self.notes
-            .push("OpenMP runs with one thread, since that is all a rank has".to_owned());
+        let note =
+            "OpenMP runs with one thread, and its directives are ignored, `private` included";
+        self.notes.push(note.to_owned());
         let version = "-D_OPENMP=201511";
         self.fortran.macros.push(version.into());
         (self.for_clang).extend([version, "-Wno-source-uses-openmp"].map(OsString::from));
@@ -184,18 +213,39 @@ impl Arguments {
 
     fn linker_options(&mut self, options: &str) {
         for option in options.split(',') {
-            let is_rpath = std::mem::replace(&mut self.awaits_rpath, option == "-rpath");
-            if matches!(option, "-s" | "--strip-all") {
+            if let Some(awaiting) = self.awaiting.take() {
+                if awaiting == "-z" && !NEEDLESS_KEYWORDS.contains(&option) {
+                    self.for_clang.push(format!("-Wl,-z,{option}").into());
+                }
+            } else if matches!(option, "-rpath" | "--rpath" | "-rpath-link" | "-R" | "-z") {
+                self.awaiting = Some(option.to_owned());
+            } else if matches!(option, "-s" | "--strip-all") {
                 // Backtraces and the finishing of a link both need the names.
                 self.for_clang.push("-Wl,--strip-debug".into());
-            } else if !is_rpath
-                && !option.starts_with("-rpath")
+            } else if !begins_with_any(option, &["-rpath", "--rpath", "-R", "--hash-style="])
                 && !NEEDLESS_FOR_LINKER.contains(&option)
             {
                 self.for_clang.push(format!("-Wl,{option}").into());
             }
         }
     }
+}
+
+fn refuse_if_impossible(option: &str) -> Result<(), Error> {
+    let mut groups = IMPOSSIBLE_FOR_F2C.iter();
+    match groups.find(|(beginnings, _)| begins_with_any(option, beginnings)) {
+        Some((_, reason)) => Err(Error::FortranOption {
+            option: option.to_owned(),
+            reason,
+        }),
+        None => Ok(()),
+    }
+}
+
+/// Clang has the switches for vectorising under gcc's names.
+fn is_for_gcc_alone(option: &str) -> bool {
+    let is_shared = option.ends_with("tree-vectorize") || option.ends_with("tree-slp-vectorize");
+    begins_with_any(option, GCC_PASSES) && !is_shared
 }
 
 /// The values of `-L`, which count wherever they stand.

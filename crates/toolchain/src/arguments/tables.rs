@@ -17,7 +17,6 @@ pub(super) const TAKES_VALUE: &[&str] = &[
     "-iquote",
     "-idirafter",
     "-u",
-    "-z",
     "-mllvm",
     "-Xclang",
     "-Xlinker",
@@ -56,6 +55,10 @@ pub(super) const BUILT_IN_LIBRARIES: &[&str] = &[
     "quadmath",
     "f2c",
     "g2c",
+    "gcc",
+    "gcc_s",
+    "gcc_eh",
+    "nsl",
     "gomp",
     "omp",
 ];
@@ -84,13 +87,35 @@ pub(super) const NEEDLESS_FOR_LINKER: &[&str] = &[
     "--disable-new-dtags",
     "-Bstatic",
     "-Bdynamic",
+    "--no-undefined",
+    "--sort-common",
+    "--warn-common",
 ];
+
+/// The values of the linker's `-z` that are about dynamic loading and native pages.
+pub(super) const NEEDLESS_KEYWORDS: &[&str] = &[
+    "relro",
+    "norelro",
+    "now",
+    "lazy",
+    "defs",
+    "execstack",
+    "noexecstack",
+];
+
+/// The beginnings of options that steer gcc's own optimiser, or ask for its reports.
+pub(super) const GCC_PASSES: &[&str] =
+    &["-fopt-info", "-ftree-", "-fno-tree-", "-fipa-", "-fno-ipa-"];
+
+/// MPICH's options for another compiler under the wrapper.
+pub(super) const OTHER_COMPILER: &[&str] = &["-cc=", "-cxx=", "-f77=", "-fc="];
 
 /// The beginnings of options for the host's processor.
 pub(super) const HOST_ONLY: &[&str] = &[
     "-march=",
     "-mtune=",
-    "-mcpu=native",
+    "-mcpu=",
+    "-mf16c",
     "-mcmodel=",
     "-mfpmath=",
     "-mprefer-vector-width=",
@@ -117,6 +142,7 @@ pub(super) const FOR_F2C: &[(&str, &str)] = &[
     ("-fcheck=bounds", "-C"),
     ("-fcheck=all", "-C"),
     ("-fdefault-real-8", "-r8"),
+    ("-r8", "-r8"),
     ("-fimplicit-none", "-u"),
     ("-frecursive", "-a"),
 ];
@@ -126,6 +152,8 @@ pub(super) const NEEDLESS_FOR_F2C: &[&str] = &[
     "-fallow-",
     "-fbacktrace",
     "-fcheck=",
+    "-fconvert=little-endian",
+    "-fconvert=native",
     "-fdefault-double-8",
     "-ffixed-form",
     "-ffixed-line-length-72",
@@ -134,10 +162,37 @@ pub(super) const NEEDLESS_FOR_F2C: &[&str] = &[
     "-fmax-stack-var-size=",
     "-fno-automatic",
     "-fno-backslash",
+    "-fno-f2c",
     "-fno-range-check",
     "-fno-second-underscore",
+    "-fno-stack-arrays",
+    "-frecord-marker=4",
+    "-fstack-arrays",
     "-funderscoring",
     "-std=legacy",
     "-std=f",
     "-J",
+];
+
+/// Static variables come close to these.
+pub(super) const ZEROING: &[&str] = &["-finit-local-zero", "-finit-real=zero", "-finit-integer=0"];
+
+/// The beginnings of gfortran's options that change what a program means, and why f2c cannot.
+pub(super) const IMPOSSIBLE_FOR_F2C: &[(&[&str], &str)] = &[
+    (
+        &["-freal-", "-finteger-4-", "-fdefault-real-1"],
+        "only -fdefault-real-8 changes the size of a type",
+    ),
+    (
+        &["-fsecond-underscore", "-fno-underscoring", "-ff2c"],
+        "names end in one underscore, and calls follow gfortran's default convention",
+    ),
+    (
+        &["-frecord-marker=", "-fconvert="],
+        "unformatted files are little-endian, with record markers of 4 bytes",
+    ),
+    (
+        &["-finit-"],
+        "local variables are static, and start as zero",
+    ),
 ];

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::source::Source;
+use super::wide;
 use crate::link::commons;
 
 /// f2c declares each COMMON block with this macro. `link::commons` defines them.
@@ -33,7 +34,7 @@ pub(super) fn complete(translation: &[u8], source: &Source) -> Vec<u8> {
     [
         PROLOGUE.as_bytes(),
         renames.as_bytes(),
-        &with_true_lines(translation, source),
+        &with_true_lines(&wide::with_wide_bit_operands(translation), source),
         epilogue.as_bytes(),
     ]
     .concat()

@@ -2,10 +2,13 @@
 //!
 //! - `f2c`: installs the translator and its library.
 //! - `source`: what goes into f2c; `emitted`: what comes out.
+//! - `parameters` and `wide`: what f2c gets wrong about `INTEGER*8`.
 
 mod emitted;
 pub(crate) mod f2c;
+mod parameters;
 mod source;
+mod wide;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -48,6 +51,8 @@ pub(crate) struct Request {
     /// Whether a backslash in a string is special.
     pub(crate) has_escapes: bool,
     pub(crate) openmp: bool,
+    /// What takes the place of a `D` in column 1.
+    pub(crate) d_lines: Option<u8>,
 }
 
 /// Whether `path` is named as Fortran 77. A later Fortran is an error.
@@ -147,7 +152,7 @@ impl Translator<'_> {
             }
             text = fs::read(&expanded).map_err(Error::reading(&expanded))?;
         }
-        let source = Source::gather(path, &text, &folders, request.openmp)?;
+        let source = Source::gather(path, &text, &folders, request)?;
         let translated = self.scratch.join("translated.c");
         let translation = self.translate(&source, &translated, arguments)?;
         if !translation.succeeded {
@@ -214,9 +219,11 @@ impl Translator<'_> {
         f2c.stdin(File::open(&input).map_err(Error::reading(&input))?);
         f2c.stdout(File::create(to).map_err(Error::delivering(to))?);
         let Outcome {
-            succeeded,
+            mut succeeded,
             messages: said,
         } = Outcome::of(&mut f2c)?;
+        let translation = fs::read(to).map_err(Error::reading(to))?;
+        let c = String::from_utf8_lossy(&translation);
 
         let mut messages = String::new();
         let diagnostics = said.lines().filter_map(|it| Diagnostic::parse(it, source));
@@ -230,12 +237,18 @@ impl Translator<'_> {
                 return Err(Error::Fortran90(statement));
             } else if is_error {
                 messages += &format!("{}: error: {text}\n", line.place());
+            } else if let Some(fault) = wide::narrowed_intrinsic(text, &c) {
+                succeeded = false;
+                messages += &format!("{}: error: {fault}\n", line.place());
             } else if warns && !text.contains("mpi_") && !text.contains("omp_") {
                 messages += &format!("{}: warning: {text}\n", line.place());
             }
         }
+        for line in wide::narrowed_powers(&c, source) {
+            succeeded = false;
+            messages += &format!("{}: error: {}\n", line.place(), wide::NARROWED_POWER);
+        }
         if succeeded {
-            let translation = fs::read(to).map_err(Error::reading(to))?;
             fs::write(to, emitted::complete(&translation, source))
                 .map_err(Error::delivering(to))?;
         } else if !messages.contains(": error: ") {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::{Request, parameters};
 use crate::Error;
 
 /// How deep INCLUDE may nest, so that a file that names itself is an error.
@@ -45,11 +46,23 @@ pub(super) struct Line {
     text: Vec<u8>,
 }
 
+/// A statement with its continuations, and what is to change about it.
+#[derive(Default)]
+pub(super) struct Statement {
+    /// In capitals and without blanks, but for its strings.
+    pub(super) code: String,
+    pub(super) before: Vec<String>,
+    pub(super) instead: Option<String>,
+    lines: Vec<Line>,
+    /// What will end the string that is open.
+    quote: Option<char>,
+}
+
 pub(super) struct Source<'a> {
     lines: Vec<Line>,
     /// Where INCLUDE looks, after the folder of the file that has it.
     folders: &'a [PathBuf],
-    openmp: bool,
+    request: &'a Request,
 }
 
 impl<'a> Source<'a> {
@@ -58,16 +71,39 @@ impl<'a> Source<'a> {
         path: &Path,
         text: &[u8],
         folders: &'a [PathBuf],
-        openmp: bool,
+        request: &'a Request,
     ) -> Result<Self, Error> {
         let lines = Vec::new();
         let mut source = Self {
             lines,
             folders,
-            openmp,
+            request,
         };
         source.add(path, text, 0)?;
+        let mut statements = source.take_statements();
+        (statements.split_inclusive_mut(|it| it.code == "END")).for_each(parameters::widen);
+        source.lines = statements
+            .into_iter()
+            .flat_map(Statement::into_lines)
+            .collect();
         Ok(source)
+    }
+
+    fn take_statements(&mut self) -> Vec<Statement> {
+        let has_long_lines = self.request.for_f2c.contains(&"-f");
+        let mut statements = Vec::new();
+        let mut current = Statement::default();
+        for line in std::mem::take(&mut self.lines) {
+            if let Some((continues, code)) = code_of(&line.text, has_long_lines) {
+                if !continues {
+                    statements.push(std::mem::take(&mut current));
+                }
+                current.extend(code);
+            }
+            current.lines.push(line);
+        }
+        statements.push(current);
+        statements
     }
 
     fn add(&mut self, path: &Path, text: &[u8], depth: usize) -> Result<(), Error> {
@@ -79,9 +115,15 @@ impl<'a> Source<'a> {
                 (file, number) = (name, next.saturating_sub(1));
                 continue;
             }
-            if self.openmp && is_conditional(&text) {
+            if self.request.openmp && is_conditional(&text) {
                 text[..2].fill(b' ');
             }
+            if let (Some(first @ (b'D' | b'd')), Some(mark)) =
+                (text.first_mut(), self.request.d_lines)
+            {
+                *first = mark;
+            }
+            mark_tab_continuation(&mut text);
             let Some(name) = included_name(&text) else {
                 let (file, text) = (
                     file.clone(),
@@ -125,9 +167,73 @@ impl<'a> Source<'a> {
     }
 }
 
+impl Statement {
+    fn extend(&mut self, code: &[u8]) {
+        for letter in String::from_utf8_lossy(code).chars() {
+            match (self.quote, letter) {
+                (None, '!') => break,
+                (None, ' ' | '\t') => continue,
+                (None, '\'' | '"') => self.quote = Some(letter),
+                (Some(quote), _) if quote == letter => self.quote = None,
+                _ => {}
+            }
+            self.code
+                .push(self.quote.map_or(letter.to_ascii_uppercase(), |_| letter));
+        }
+    }
+
+    fn into_lines(self) -> Vec<Line> {
+        let Some(first) = self.lines.first() else {
+            return Vec::new();
+        };
+        let mut lines = Vec::new();
+        for code in self.before.iter().chain(&self.instead) {
+            // Full lines, so that none is padded inside a string.
+            for (index, part) in code.as_bytes().chunks(72 - 6).enumerate() {
+                let margin = if index == 0 { b"      " } else { b"     +" };
+                let (file, number) = (first.file.clone(), first.number);
+                lines.push(Line {
+                    file,
+                    number,
+                    text: [margin, part].concat(),
+                });
+            }
+        }
+        if self.instead.is_none() {
+            lines.extend(self.lines);
+        }
+        lines
+    }
+}
+
+/// Whether the line continues another, and its columns of code. None for a comment.
+fn code_of(line: &[u8], has_long_lines: bool) -> Option<(bool, &[u8])> {
+    let (continues, code) = match (line, line.iter().take(6).position(|byte| *byte == b'\t')) {
+        ([b'C' | b'c' | b'*' | b'!', ..], _) => return None,
+        ([b'&', code @ ..], _) => (true, code),
+        (_, Some(tab)) => (false, &line[tab + 1..]),
+        _ if line.get(..5)?.contains(&b'!') => return None,
+        _ => {
+            let end = if has_long_lines {
+                line.len()
+            } else {
+                line.len().min(72)
+            };
+            (!b" 0".contains(line.get(5)?), &line[6..end])
+        }
+    };
+    let is_comment = matches!(code.trim_ascii_start(), [] | [b'!', ..]);
+    (continues || !is_comment).then_some((continues, code))
+}
+
 impl Line {
     pub(super) fn place(&self) -> String {
         format!("{}:{}", self.file, self.number)
+    }
+
+    /// Whether the line has `code`, which is in capitals and without blanks.
+    pub(super) fn has(&self, code: &str) -> bool {
+        squeezed(&String::from_utf8_lossy(&self.text)).contains(code)
     }
 
     pub(super) fn directive(&self) -> String {
@@ -179,6 +285,18 @@ fn is_conditional(line: &[u8]) -> bool {
             ..
         ]
     )
+}
+
+/// A tab and a digit continue a line. f2c's sign for that, in a line without columns, is `&`.
+fn mark_tab_continuation(line: &mut Vec<u8>) {
+    let blanks = line
+        .iter()
+        .take(5)
+        .take_while(|byte| **byte == b' ')
+        .count();
+    if let [b'\t', b'1'..=b'9', ..] = line[blanks..] {
+        line.splice(..blanks + 2, *b"&");
+    }
 }
 
 /// What follows the indentation, unless the line is a comment, has a label or continues another.

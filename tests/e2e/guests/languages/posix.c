@@ -2,6 +2,8 @@
 #include <assert.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fenv.h>
+#include <malloc.h>
 #include <pwd.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/cdefs.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -84,6 +87,12 @@ static void temporary_files(void) {
 int main(void) {
     jumps();
     refusals();
+    tzset();
+    sync();
+    REFUSED(mlockall(MCL_CURRENT) == -1);
+    REFUSED(getpgrp() == -1);
+    REFUSED(feenableexcept(FE_INVALID | FE_DIVBYZERO) == -1);
+    REFUSED(!mallopt(M_MMAP_MAX, 0) && !malloc_trim(0));
     temporary_files();
     struct rusage usage;
     struct timespec time;
