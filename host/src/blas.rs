@@ -108,5 +108,9 @@ fn call(
     let size = guest.memory.size();
     // SAFETY: a range of guest memory stays mapped, and no reference points into it.
     let arena = unsafe { Arena::new(guest.memory.range(0, size as u64)?, size) };
-    Ok(bound.call(arena, guest.blas.team()?, &arguments[..params.len()])?)
+    Ok(bound.call(
+        arena.guarded(),
+        guest.blas.team()?,
+        &arguments[..params.len()],
+    )?)
 }

@@ -113,3 +113,21 @@ fn a_cluster_runs_the_blas_only_if_its_nodes_allow_that() {
     let idle = c_module("#include <cblas.h>\nint main(void) { return 0; }");
     refusing.gangway(&["run", &idle]).success();
 }
+
+/// OpenBLAS's oldest kernel for this routine reads one number too far.
+#[test]
+fn an_array_at_the_very_end_of_memory_is_safe() {
+    let module = c_module(
+        "#include <cblas.h>
+        int main(void) {
+            float x = 3, y = 0, *a = (float *)((__builtin_wasm_memory_grow(0, 1) + 1) << 16) - 1;
+            *a = 2;
+            cblas_ssymv(CblasColMajor, CblasUpper, 1, 1, a, 1, &x, 1, 0, &y, 1);
+            return y != 6;
+        }",
+    );
+    let workspace = Workspace::new();
+    let mut command = workspace.command(&["run", &module]);
+    command.env("OPENBLAS_CORETYPE", "Prescott");
+    Process::spawn(command).finish().success();
+}

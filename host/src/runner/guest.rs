@@ -70,10 +70,10 @@ impl Body for Guest {
                 grants: Arc::clone(&self.grants),
                 has_stdin: rank == 0,
                 output: Box::new(move |stream, bytes| uplink.output(rank, stream, bytes)),
-                on_unopened: Box::new(move |path, cause| {
-                    if let Some(unopened) = &unopened {
-                        unopened.note(path, cause);
-                    }
+                on_unopened: Box::new(move |path, cause| match (&unopened, cause) {
+                    (Some(unopened), Some(cause)) => unopened.note(path, cause),
+                    (Some(unopened), None) => unopened.forget(path),
+                    (None, _) => {}
                 }),
             },
             blas: blas::State::new(self.blas_threads),

@@ -27,7 +27,8 @@ pub(super) fn read(file: &File) -> Vec<String> {
             .trim_end_matches('\0')
             .to_owned()
     };
-    slots[..len].chunks(SLOT_BYTES).map(text).collect()
+    let texts = slots[..len].chunks(SLOT_BYTES).map(text);
+    texts.filter(|text| !text.is_empty()).collect()
 }
 
 /// The runner's side.
@@ -41,6 +42,13 @@ impl Unopened {
     pub(super) fn new(file: File) -> Self {
         let recent = Mutex::default();
         Self { file, recent }
+    }
+
+    /// For a path that has now been made, so that its absence was no mistake.
+    pub(super) fn forget(&self, path: &str) {
+        if let Some((_, slot)) = self.recent.lock().iter().find(|(known, _)| known == path) {
+            let _ = (self.file).write_all_at(&[0; SLOT_BYTES], (slot * SLOT_BYTES) as u64);
+        }
     }
 
     pub(super) fn note(&self, path: &str, cause: &str) {
@@ -81,5 +89,8 @@ mod tests {
             "é80: missing",
         ];
         assert_eq!(ends.map(count), [1, 1, 1, 0]);
+        unopened.forget("often");
+        let kept = read(&unopened.file);
+        assert!(kept.len() == SLOTS - 1 && !kept.concat().contains("often"));
     }
 }

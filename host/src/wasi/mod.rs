@@ -32,8 +32,8 @@ use crate::sandbox::GuestMemory;
 
 /// Where a rank's stdout and stderr go.
 type Output = Box<dyn Fn(Stream, &[u8])>;
-/// Told each path that a rank could not open, and the cause.
-type OnUnopened = Box<dyn Fn(&str, &str)>;
+/// Told each path that a rank could not open, and the cause; and, with no cause, each that it made.
+type OnUnopened = Box<dyn Fn(&str, Option<&str>)>;
 
 /// All that a rank can see of the world through WASI.
 pub(crate) struct Surroundings {
@@ -77,7 +77,7 @@ impl Wasi {
     /// For a file that MPI could not open.
     pub(crate) fn note_unopened(&self, path: &Path, cause: &str) {
         let path = self.grants.shortened(path).to_string_lossy();
-        (self.on_unopened)(&path, errno::without_number(cause));
+        (self.on_unopened)(&path, Some(errno::without_number(cause)));
     }
 }
 

@@ -53,10 +53,10 @@ impl Wasi {
         opened: u32,
     ) -> Result {
         let result = self.open(path, how, rights, flags, opened);
-        if let Err(errno) = result
+        if (result.is_err() || how & CREATE != 0)
             && let Some(path) = self.as_the_guest_wrote(path)
         {
-            (self.on_unopened)(&path, &errno.cause());
+            (self.on_unopened)(&path, result.err().map(Errno::cause).as_deref());
         }
         result
     }

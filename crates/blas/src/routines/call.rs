@@ -1,5 +1,6 @@
 //! Reads a call's arguments in the order of its prototype, and refuses any that is wrong.
 
+use std::cell::Cell;
 use std::fmt::Display;
 
 use gangway_abi::blas::{self, Parameter};
@@ -36,6 +37,8 @@ pub(super) struct Call<'a> {
     taken: usize,
     /// Whether the caller stores its matrices by rows.
     by_rows: bool,
+    /// Whether an operand read so far must be kept from libraries.
+    is_at_an_end: Cell<bool>,
 }
 
 impl<'a> Call<'a> {
@@ -47,16 +50,17 @@ impl<'a> Call<'a> {
             arguments,
             taken: 0,
             by_rows: false,
+            is_at_an_end: Cell::new(false),
         }
     }
 
-    /// The library's routine of this name, if there is one.
+    /// The library's routine of this name, if there is one. Ask after reading every operand.
     pub fn own(&self) -> Option<Function> {
-        self.bound.own
+        self.bound.own.filter(|_| !self.is_at_an_end.get())
     }
 
     pub fn gemm(&self) -> Option<Function> {
-        self.bound.gemm
+        self.bound.gemm.filter(|_| !self.is_at_an_end.get())
     }
 
     fn next(&mut self) -> (Value, &'static Parameter) {
@@ -157,6 +161,10 @@ impl<'a> Call<'a> {
         len: u64,
     ) -> Result<Vector<T>> {
         let (address, width) = (address.cast_unsigned(), size_of::<T>());
+        let is_at_an_end = self
+            .arena
+            .is_near_an_end(address, len.saturating_mul(width as u64));
+        self.is_at_an_end.update(|earlier| earlier || is_at_an_end);
         self.arena.cells(address, len).map_err(|misplaced| {
             let fault = match misplaced {
                 Misplaced::Unaligned => format!("is at {address:#x}, not at a multiple of {width}"),

@@ -27,6 +27,8 @@ impl Real for f64 {
 pub struct Arena {
     base: *mut u8,
     size: usize,
+    /// How much of each end has nothing readable beyond it.
+    margin: u64,
 }
 
 /// Why some cells cannot be had.
@@ -40,7 +42,27 @@ impl Arena {
     /// `size` bytes from `base` must be initialised, readable and writable, with no reference
     /// pointing into them, during every call that is given this.
     pub unsafe fn new(base: *mut u8, size: usize) -> Self {
-        Self { base, size }
+        Self {
+            base,
+            size,
+            margin: 0,
+        }
+    }
+
+    /// For memory that lies between unmapped pages. Some libraries' kernels read a little past
+    /// their operands, so none is given an operand that is close to either end.
+    pub fn guarded(self) -> Self {
+        Self {
+            margin: 512,
+            ..self
+        }
+    }
+
+    pub(super) fn is_near_an_end(self, address: u32, bytes: u64) -> bool {
+        let (start, size) = (u64::from(address), self.size as u64);
+        bytes > 0
+            && (start < self.margin
+                || start.saturating_add(bytes) > size.saturating_sub(self.margin))
     }
 
     /// `len` neighbouring cells. With none, the address does not matter.
