@@ -12,5 +12,5 @@ __attribute__((weak)) float rand_(const int *flag) {
     if ((uintptr_t)flag > 1 && *flag)
         seed_with(*flag == 1 ? 0 : *flag);
     state = state * 16807 % INT32_MAX;
-    return ((uint32_t)(state - 1) << 1 & ~0x1ffu) * 0x1p-32f;
+    return ((uint32_t)(state - 1) << 1 & ~0x3ffu) * 0x1p-32f;
 }
