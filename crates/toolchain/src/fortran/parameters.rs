@@ -10,23 +10,21 @@ use super::source::Statement;
 const WIDE: &str = "INTEGER*8";
 const SUFFIX: &str = "_AS_CONSTANT";
 
-const DECLARATIONS: &[&str] = &[
-    "PARAMETER(",
+const TYPES: &[&str] = &[
     "INTEGER",
     "REAL",
-    "DOUBLE",
+    "DOUBLEPRECISION",
+    "DOUBLECOMPLEX",
     "COMPLEX",
     "LOGICAL",
     "CHARACTER",
-    "DIMENSION",
-    "COMMON",
-    "EQUIVALENCE",
-    "DATA",
 ];
+const OTHER_DECLARATIONS: &[&str] = &["PARAMETER(", "DIMENSION", "COMMON", "EQUIVALENCE", "DATA"];
 
 /// Rewrites the statements of one routine, the last of which is its `END`.
 pub(super) fn widen(routine: &mut [Statement]) {
     let mut declared = BTreeSet::new();
+    let mut otherwise_typed = BTreeSet::new();
     let mut constants = BTreeSet::new();
     for Statement { code, .. } in routine.iter().filter(|it| is_declaration(&it.code)) {
         if let Some(list) = code.strip_prefix(WIDE) {
@@ -34,10 +32,21 @@ pub(super) fn widen(routine: &mut [Statement]) {
         } else if code.starts_with("PARAMETER(") {
             let names = code.split(['(', ',']).filter_map(|it| it.split_once('='));
             constants.extend(names.map(|(name, _)| name.to_owned()));
+        } else if let Some(list) = TYPES.iter().find_map(|name| code.strip_prefix(name)) {
+            // The digits are those of a size, as in `REAL*8X`.
+            let names = outer_words(list).map(|it| it.trim_start_matches(char::is_numeric));
+            otherwise_typed.extend(names.map(str::to_owned));
         }
     }
+    let letters: Vec<_> = routine
+        .iter()
+        .flat_map(|it| wide_letters(&it.code))
+        .collect();
+    let is_wide = |name: &String| {
+        declared.contains(name) || name.starts_with(&letters[..]) && !otherwise_typed.contains(name)
+    };
     // That of mpif.h is in every routine, and is only ever passed on.
-    constants.retain(|name| declared.contains(name) && !name.starts_with("MPI_"));
+    constants.retain(|name| is_wide(name) && !name.starts_with("MPI_"));
     let Some((end, body)) = routine.split_last_mut().filter(|_| !constants.is_empty()) else {
         return;
     };
@@ -58,8 +67,26 @@ pub(super) fn widen(routine: &mut [Statement]) {
     .collect();
 }
 
+/// The letters of `IMPLICIT INTEGER*8 (I-N, Z)`.
+fn wide_letters(code: &str) -> impl Iterator<Item = char> {
+    let lists = code
+        .strip_prefix("IMPLICIT")
+        .unwrap_or_default()
+        .split("INTEGER*8(")
+        .skip(1);
+    let ranges = lists
+        .filter_map(|it| it.split_once(')'))
+        .flat_map(|(list, _)| list.split(','));
+    ranges
+        .filter_map(|it| Some(it.chars().next()?..=it.chars().last()?))
+        .flatten()
+}
+
 fn is_declaration(code: &str) -> bool {
-    DECLARATIONS.iter().any(|start| code.starts_with(start))
+    TYPES
+        .iter()
+        .chain(OTHER_DECLARATIONS)
+        .any(|start| code.starts_with(start))
         && !outer_words(code).any(|word| word == "=")
 }
 

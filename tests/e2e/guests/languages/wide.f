@@ -18,4 +18,12 @@ C     A comment between the parts.
       J = 3
       PRINT '(I20)', 2**J, MOD(I, J), 2**INT(L)
       PRINT '(A, F4.1)', WORD, A(N)
+      CALL IMPLIED(I)
+      END
+
+      SUBROUTINE IMPLIED(I)
+      IMPLICIT REAL*8 (A-H), INTEGER*8 (K-N)
+      REAL*8 LENGTH
+      PARAMETER (MEGA = 1000000, LENGTH = 2.5)
+      PRINT '(I20, F4.1)', MEGA*I, LENGTH
       END
