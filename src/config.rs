@@ -3,9 +3,12 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `readers` | the checks of single values |
+//! | `controller`, `node` | `[controller]` and `[node]` |
 //! | `scheduling` | `[scheduling]`, with its weights and its loss |
 //! | `partitions`, `queues` | `[[partition]]` and `[[queue]]` |
 
+mod controller;
+mod node;
 mod partitions;
 mod queues;
 mod readers;
@@ -15,22 +18,17 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{anyhow, bail};
-use gangway_scheduler::controller::Settings;
 use gangway_scheduler::policy;
 use gangway_scheduler::replay::LossWeights;
-use gangway_wire::link::IDLE_TIMEOUT;
-use gangway_wire::native::Kernels;
-use gangway_wire::units::Size;
-use serde::de::Error;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use toml::Spanned;
 
+pub use self::controller::ControllerSection;
+pub use self::node::NodeSection;
 use self::partitions::PartitionSection;
 use self::queues::QueueSection;
-use self::readers::{list, size, text, time, whole};
 use self::scheduling::SchedulingSection;
 pub use self::scheduling::{PolicyName, weights_section};
-use crate::values::{CPUS, HostAndPort, Listen, Name, Ports, RankAddress, SharedRoot, Span};
 
 const DEFAULT_FILE: &str = "gangway.toml";
 
@@ -60,51 +58,6 @@ struct Sections {
     scheduling: SchedulingSection,
     partition: Vec<PartitionSection>,
     queue: Vec<QueueSection>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a [controller] section")]
-pub struct ControllerSection {
-    #[serde(deserialize_with = "text")]
-    pub listen: Option<Listen>,
-    #[serde(deserialize_with = "text")]
-    pub advertise: Option<HostAndPort>,
-    #[serde(deserialize_with = "node_timeout")]
-    node_timeout: Option<Span>,
-    #[serde(deserialize_with = "time")]
-    run_timeout: Option<Span>,
-    #[serde(deserialize_with = "max_requeues")]
-    max_requeues: Option<u32>,
-    #[serde(deserialize_with = "time")]
-    keep_for: Option<Span>,
-    #[serde(deserialize_with = "size")]
-    min_free: Option<Size>,
-    #[serde(deserialize_with = "size")]
-    log_limit: Option<Size>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a [node] section")]
-pub struct NodeSection {
-    #[serde(deserialize_with = "text")]
-    pub name: Option<Name>,
-    #[serde(deserialize_with = "cpus")]
-    pub cpus: Option<u32>,
-    #[serde(deserialize_with = "size")]
-    pub mem: Option<Size>,
-    #[serde(deserialize_with = "list")]
-    pub features: Vec<Name>,
-    #[serde(deserialize_with = "text")]
-    pub allow_native: Option<Kernels>,
-    #[serde(deserialize_with = "text")]
-    pub shared_root: Option<SharedRoot>,
-    #[serde(deserialize_with = "text")]
-    pub rank_address: Option<RankAddress>,
-    #[serde(deserialize_with = "text")]
-    pub rank_ports: Option<Ports>,
-    pub pin: Option<bool>,
-    #[serde(deserialize_with = "time")]
-    pub keep_for: Option<Span>,
 }
 
 impl Config {
@@ -163,38 +116,6 @@ impl Config {
                 ..sections.scheduling.settings()
             },
         })
-    }
-}
-
-impl ControllerSection {
-    pub fn settings(&self) -> Settings {
-        let usual = Settings::default();
-        Settings {
-            node_timeout: self.node_timeout.map_or(usual.node_timeout, |span| span.0),
-            run_timeout: self.run_timeout.map_or(usual.run_timeout, |span| span.0),
-            max_requeues: self.max_requeues.unwrap_or(usual.max_requeues),
-            keep_for: self.keep_for.map_or(usual.keep_for, |span| span.0),
-            min_free: self.min_free.unwrap_or(usual.min_free),
-            log_limit: self.log_limit.unwrap_or(usual.log_limit),
-        }
-    }
-}
-
-fn cpus<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
-    whole(from, CPUS).map(Some)
-}
-
-fn max_requeues<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
-    whole(from, 0..=1000).map(Some)
-}
-
-fn node_timeout<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Span>, D::Error> {
-    match time(from)? {
-        Some(Span(timeout)) if timeout < IDLE_TIMEOUT => Err(Error::custom(format!(
-            "node_timeout must be at least {}s, the time that it takes to notice silence",
-            IDLE_TIMEOUT.as_secs()
-        ))),
-        timeout => Ok(timeout),
     }
 }
 

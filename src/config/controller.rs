@@ -1,0 +1,59 @@
+//! The `[controller]` section.
+
+use gangway_scheduler::controller::Settings;
+use gangway_wire::link::IDLE_TIMEOUT;
+use gangway_wire::units::Size;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::readers::{size, text, time, whole};
+use crate::values::{HostAndPort, Listen, Span};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a [controller] section")]
+pub struct ControllerSection {
+    #[serde(deserialize_with = "text")]
+    pub listen: Option<Listen>,
+    #[serde(deserialize_with = "text")]
+    pub advertise: Option<HostAndPort>,
+    #[serde(deserialize_with = "node_timeout")]
+    node_timeout: Option<Span>,
+    #[serde(deserialize_with = "time")]
+    run_timeout: Option<Span>,
+    #[serde(deserialize_with = "max_requeues")]
+    max_requeues: Option<u32>,
+    #[serde(deserialize_with = "time")]
+    keep_for: Option<Span>,
+    #[serde(deserialize_with = "size")]
+    min_free: Option<Size>,
+    #[serde(deserialize_with = "size")]
+    log_limit: Option<Size>,
+}
+
+impl ControllerSection {
+    pub fn settings(&self) -> Settings {
+        let usual = Settings::default();
+        Settings {
+            node_timeout: self.node_timeout.map_or(usual.node_timeout, |span| span.0),
+            run_timeout: self.run_timeout.map_or(usual.run_timeout, |span| span.0),
+            max_requeues: self.max_requeues.unwrap_or(usual.max_requeues),
+            keep_for: self.keep_for.map_or(usual.keep_for, |span| span.0),
+            min_free: self.min_free.unwrap_or(usual.min_free),
+            log_limit: self.log_limit.unwrap_or(usual.log_limit),
+        }
+    }
+}
+
+fn max_requeues<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    whole(from, 0..=1000).map(Some)
+}
+
+fn node_timeout<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Span>, D::Error> {
+    match time(from)? {
+        Some(Span(timeout)) if timeout < IDLE_TIMEOUT => Err(Error::custom(format!(
+            "node_timeout must be at least {}s, the time that it takes to notice silence",
+            IDLE_TIMEOUT.as_secs()
+        ))),
+        timeout => Ok(timeout),
+    }
+}
