@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 use gangway_client::{Blobs, Module};
+use gangway_wire::limits::Bound;
 use gangway_wire::native::Gpus;
 use gangway_wire::spec::{JobSpec, Mode, Program, Resources, StepSpec};
 
@@ -39,6 +40,10 @@ pub struct JobArgs {
     /// Make reductions give the same bits for a given number of ranks, wherever those run
     #[arg(long)]
     reproducible: bool,
+    /// Limits to change, separated by commas: disk=100G, files=1000000, open-files=1024,
+    /// handles=1000000, stack=16M, table=1000000, log=1G, compile-time=5m, compile-memory=4G
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
+    limit: Vec<Bound>,
     #[command(flatten)]
     files: FileFlags,
     #[command(flatten)]
@@ -73,6 +78,7 @@ impl JobArgs {
                 env: self.variables()?,
                 args: self.command,
                 reproducible: self.reproducible,
+                limits: self.limit.into_iter().collect(),
             },
         };
         match (self.flags.wishes.gpus_per_node(), venue) {

@@ -20,6 +20,9 @@ pub struct NodeFlags {
     /// Let jobs work in place under this shared directory, such as '/home/{user}'
     #[arg(long, value_name = "PATH")]
     shared_root: Option<SharedRoot>,
+    /// Refuse to start unless the kernel has both Landlock and seccomp
+    #[arg(long)]
+    require_confinement: bool,
 }
 
 impl NodeFlags {
@@ -29,6 +32,7 @@ impl NodeFlags {
             mem: self.mem.or(file.mem),
             allow_native: self.allow_native.or(file.allow_native),
             shared_root: self.shared_root.or(file.shared_root),
+            require_confinement: self.require_confinement || file.require_confinement,
             ..file
         }
     }

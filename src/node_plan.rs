@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use gangway_host::compiler::ModuleCache;
 use gangway_host::discovery;
 use gangway_host::node::{self, NodeDir};
@@ -35,6 +35,7 @@ pub struct NodePlan {
     cores: Vec<usize>,
     crowded: bool,
     keep_for: Duration,
+    confines_drivers: bool,
 }
 
 impl NodePlan {
@@ -65,6 +66,7 @@ impl NodePlan {
             cores: Vec::new(),
             crowded,
             keep_for: Settings::default().keep_for,
+            confines_drivers: false,
         };
         Ok(devices.into_iter().enumerate().map(plan).collect())
     }
@@ -75,6 +77,7 @@ impl NodePlan {
         settings: &NodeSection,
         count: u32,
     ) -> anyhow::Result<Vec<Self>> {
+        check_confinement(settings.require_confinement)?;
         let cpus = settings.cpus.unwrap_or_else(machine::cores);
         let memory = match settings.mem {
             Some(memory) => memory,
@@ -117,6 +120,7 @@ impl NodePlan {
             keep_for: settings
                 .keep_for
                 .map_or(Settings::default().keep_for, |span| span.0),
+            confines_drivers: settings.confine_drivers.unwrap_or(true),
         };
         Ok(devices.into_iter().enumerate().map(plan).collect())
     }
@@ -144,8 +148,20 @@ impl NodePlan {
             cores: plan.cores,
             crowded: plan.crowded,
             keep_for: plan.keep_for,
+            confines_drivers: plan.confines_drivers,
         }
     }
+}
+
+fn check_confinement(is_required: bool) -> anyhow::Result<()> {
+    for gap in gangway_host::confinement_gaps() {
+        ensure!(
+            !is_required,
+            "{gap}; require_confinement is set, so this node takes no work"
+        );
+        tracing::warn!("{gap}; --require-confinement refuses work on such a machine");
+    }
+    Ok(())
 }
 
 fn open_cache(dir: &Path) -> anyhow::Result<Arc<ModuleCache>> {

@@ -33,10 +33,10 @@ pub struct ResourceFlags {
     #[arg(short, long, allow_negative_numbers = true)]
     pub time: Option<Walltime>,
     /// The memory to reserve on each node, shared equally by its ranks, as 512M or 4G
-    /// [default: none reserved, and a limit of 2G for each rank]
+    /// [default: none reserved, and a limit of 4G for each rank]
     #[arg(long, value_name = "SIZE", conflicts_with = "mem_per_cpu")]
     pub mem: Option<Size>,
-    /// The memory to reserve for each CPU; no rank can use more than 4G
+    /// The memory to reserve for each CPU; a rank itself can address 4G at most
     #[arg(long, value_name = "SIZE")]
     pub mem_per_cpu: Option<Size>,
     /// The job's name [default: the program's]

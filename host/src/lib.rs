@@ -7,9 +7,11 @@
 //! - `sandbox`: one rank in its own wasmtime store, with its memory, limits and failures.
 //! - `wasi`, `mpi` and `blas`: the calls that a rank can make.
 //! - `turns`: keeps two tasks from doing the same work.
-//! - `child` and `confine`: starting this executable again, and locking it in with Landlock.
+//! - `child` and `confine`: starting this executable again, and locking it in.
+//! - `budget`: counts the memory and disk that such a child spends.
 
 mod blas;
+mod budget;
 mod child;
 pub mod compiler;
 mod confine;
@@ -22,3 +24,4 @@ mod turns;
 mod wasi;
 
 pub use child::run_child_if_asked;
+pub use confine::gaps as confinement_gaps;

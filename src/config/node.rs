@@ -27,6 +27,8 @@ pub struct NodeSection {
     #[serde(deserialize_with = "text")]
     pub rank_ports: Option<Ports>,
     pub pin: Option<bool>,
+    pub require_confinement: bool,
+    pub confine_drivers: Option<bool>,
     #[serde(deserialize_with = "time")]
     pub keep_for: Option<Span>,
 }

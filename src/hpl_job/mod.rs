@@ -127,6 +127,7 @@ impl HplJob {
                 args: Vec::new(),
                 env: Vec::new(),
                 reproducible: false,
+                limits: Default::default(),
             },
         }
     }

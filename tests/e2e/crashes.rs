@@ -154,6 +154,7 @@ fn a_submit_that_is_sent_again_makes_one_job() {
             args: vec!["retried".into()],
             env: Vec::new(),
             reproducible: false,
+            limits: Default::default(),
         },
     });
     let submit = |nonce| {

@@ -105,7 +105,7 @@ fn an_oversized_table_is_a_limit() {
     let module = wat_module(
         r#"(module (memory (export "memory") 1) (table 2000000 funcref) (func (export "_start")))"#,
     );
-    run(&[&module]).exits(125).says("table elements");
+    run(&[&module]).exits(125).says("table limit of 1000000");
 }
 
 /// Runs `body`, in which `$fault` and `$fine` trap unless a call gave `EFAULT` or success.

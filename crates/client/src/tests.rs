@@ -103,6 +103,7 @@ fn spec() -> JobSpec {
             args: Vec::new(),
             env: Vec::new(),
             reproducible: false,
+            limits: Default::default(),
         },
     }
 }

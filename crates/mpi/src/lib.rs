@@ -39,7 +39,7 @@ pub use comm::{Comm, SendMode};
 pub use datatype::{Block, Datatype, Element, MAX_DEPTH, Scalar};
 pub use error::{Error, Result};
 pub use fabric::{Fabric, FabricConfig};
-pub use file::{FileSystem, Opening, SharedFile, View};
+pub use file::{FileSystem, Opening, SharedFile, Storage, View};
 pub use group::{Group, Likeness};
 pub use net::{NetworkConfig, NetworkError};
 pub use port::{BuiltinOnly, Claimed, Port, Upcalls};

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use serde::{Deserialize, Serialize};
 
 use crate::identity::Fingerprint;
+use crate::limits::Breach;
 
 /// Where a runner listens, and the key it made for this attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +36,12 @@ pub enum Outcome {
         backtrace: Vec<String>,
     },
     /// The runner on this node of the gang went away. A symptom: that node may know the cause.
-    PeerLost { node: u32 },
+    PeerLost {
+        node: u32,
+    },
     /// The runner itself failed or died.
-    Broken { reason: String },
+    Broken {
+        reason: String,
+    },
+    OverLimit(Breach),
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::blob::BlobHash;
+use crate::limits::Breach;
 use crate::spec::{Files, Resources};
 use crate::units::{Size, Time, Walltime};
 use crate::wishes::{Array, Dependency};
@@ -128,6 +129,10 @@ pub enum Ending {
     InputFailed {
         job: JobId,
     },
+    OverLimit {
+        node: String,
+        breach: Breach,
+    },
 }
 
 impl Ending {
@@ -137,7 +142,7 @@ impl Ending {
             Self::RankFailed { .. } | Self::NotStarted { .. } | Self::RunnerBroke { .. } => {
                 JobState::Failed
             }
-            Self::TasksFailed { .. } => JobState::Failed,
+            Self::TasksFailed { .. } | Self::OverLimit { .. } => JobState::Failed,
             Self::DependencyFailed(_) => JobState::Cancelled,
             Self::Preempted { .. } => JobState::Preempted,
             Self::TimedOut(_) => JobState::Timeout,
@@ -194,6 +199,7 @@ impl fmt::Display for Ending {
             Self::RunnerBroke { node, reason } => {
                 write!(f, "the runner on {node} failed: {reason}")
             }
+            Self::OverLimit { node, breach } => f.write_str(&breach.describe(node)),
             Self::NodeLost { node } => write!(f, "lost contact with {node}"),
             Self::InputFailed { job } => write!(
                 f,

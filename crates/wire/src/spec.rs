@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::blob::BlobHash;
 use crate::hpl::{HplSpec, HplSpecError};
 use crate::job::JobId;
+use crate::limits::{LimitError, Limits};
 use crate::native::{Gpus, Kernel};
 use crate::units::{Size, Time, Walltime};
 use crate::wishes::{MAX_DEPENDENCIES, Wishes};
@@ -80,6 +81,8 @@ pub struct StepSpec {
     /// Whether reductions must give the same bits wherever the ranks are placed.
     #[serde(default)]
     pub reproducible: bool,
+    #[serde(default)]
+    pub limits: Limits,
 }
 
 /// What the ranks of a step run.
@@ -192,11 +195,14 @@ pub enum SpecError {
     GpusWithoutKernel,
     #[error(transparent)]
     Hpl(#[from] HplSpecError),
+    #[error(transparent)]
+    Limit(#[from] LimitError),
 }
 
 impl JobSpec {
     pub fn validate(&self) -> Result<(), SpecError> {
         self.resources.validate()?;
+        self.step.limits.validate()?;
         if self.name.len() > MAX_NAME_BYTES {
             return Err(SpecError::LongName);
         }

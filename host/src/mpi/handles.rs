@@ -2,17 +2,20 @@
 
 use std::cell::RefCell;
 
-use gangway_abi::constants::MPI_ERR_NO_MEM;
+use gangway_wire::job::exit;
+use gangway_wire::limits::{Bound, Limit};
 
-use super::fault::{Fault, Result};
+use super::fault::{Fatal, Fault, Result};
 
 /// Each kind of object has a range of this many handles, so one of another kind is never taken for it.
 const MAX_HANDLES: usize = 1 << 22;
+const _: () = assert!(Limit::Handles.most() <= MAX_HANDLES as u64);
 
 pub(super) struct Table<T> {
     first_handle: i32,
     noun: &'static str,
     error_class: i32,
+    bound: Bound,
     slots: RefCell<Slots<T>>,
 }
 
@@ -23,11 +26,12 @@ struct Slots<T> {
 
 impl<T> Table<T> {
     /// `range` must differ between tables. Range 0 holds the predefined handles.
-    pub fn new(range: i32, noun: &'static str, error_class: i32) -> Self {
+    pub fn new(range: i32, noun: &'static str, error_class: i32, bound: Bound) -> Self {
         Self {
             first_handle: range * MAX_HANDLES as i32,
             noun,
             error_class,
+            bound,
             slots: RefCell::new(Slots {
                 objects: Vec::new(),
                 vacant: Vec::new(),
@@ -38,12 +42,8 @@ impl<T> Table<T> {
     pub fn insert(&self, object: T) -> Result<i32> {
         let mut slots = self.slots.borrow_mut();
         let index = slots.vacant.pop().unwrap_or(slots.objects.len());
-        if index == MAX_HANDLES {
-            let cause = format!(
-                "a rank may hold at most {MAX_HANDLES} {}s at once",
-                self.noun
-            );
-            return Err(Fault::new(MPI_ERR_NO_MEM, cause));
+        if index >= MAX_HANDLES.min(self.bound.value as usize) {
+            return Err(self.overflow());
         }
         if index == slots.objects.len() {
             slots.objects.push(None);
@@ -86,6 +86,16 @@ impl<T> Table<T> {
     #[inline]
     fn index(&self, handle: i32) -> usize {
         handle.wrapping_sub(self.first_handle).cast_unsigned() as usize
+    }
+
+    #[cold]
+    fn overflow(&self) -> Fault {
+        let Self { bound, noun, .. } = self;
+        let remedy = bound.limit.remedy();
+        Fault::End(wasmtime::Error::new(Fatal {
+            exit_code: exit::ENDED_BY_GANGWAY,
+            summary: format!("hit its {bound} with {noun}s that it has not freed; {remedy}"),
+        }))
     }
 
     #[cold]

@@ -42,6 +42,7 @@ use std::rc::Rc;
 
 use gangway_abi::constants::*;
 use gangway_mpi::{BuiltinOnly, Group, Port};
+use gangway_wire::limits::{Limit, Limits};
 
 use self::attributes::Keyval;
 use self::buffered::Attached;
@@ -57,7 +58,7 @@ pub(crate) use self::imports::add_to_linker;
 use self::info::Info;
 use self::kinds::Label;
 use self::probes::Message;
-use self::requests::Pending;
+use self::requests::{Abandoned, Pending};
 use self::windows::Win;
 
 /// One rank's MPI. Calls share it, because a callback into the guest may call MPI again.
@@ -83,6 +84,7 @@ struct Rank {
     lingering_types: RefCell<BTreeSet<i32>>,
     ops: Table<UserOp>,
     requests: Table<Pending>,
+    abandoned: RefCell<Abandoned>,
     messages: Table<Message>,
     infos: Table<Info>,
     keyvals: Table<Keyval>,
@@ -104,23 +106,25 @@ struct Rank {
 }
 
 impl State {
-    pub(crate) fn new(port: Port, processor_name: String) -> Self {
+    pub(crate) fn new(port: Port, processor_name: String, limits: &Limits) -> Self {
+        let handles = limits.bound(Limit::Handles);
         Self(Rc::new(Rank {
             processor_name,
             phase: Cell::new(Phase::Fresh),
             world: Communicator::new(port.world()),
             alone: Communicator::new(port.alone()),
-            communicators: Table::new(1, "communicator", MPI_ERR_COMM),
-            groups: Table::new(2, "group", MPI_ERR_GROUP),
-            datatypes: Table::new(3, "datatype", MPI_ERR_TYPE),
-            ops: Table::new(4, "operation", MPI_ERR_OP),
-            requests: Table::new(5, "request", MPI_ERR_REQUEST),
-            messages: Table::new(6, "message", MPI_ERR_REQUEST),
-            infos: Table::new(7, "info object", MPI_ERR_INFO),
-            keyvals: Table::new(8, "attribute key", MPI_ERR_KEYVAL),
-            errhandlers: Table::new(9, "error handler", MPI_ERR_ARG),
-            windows: Table::new(10, "window", MPI_ERR_WIN),
-            files: Table::new(11, "file", MPI_ERR_FILE),
+            communicators: Table::new(1, "communicator", MPI_ERR_COMM, handles),
+            groups: Table::new(2, "group", MPI_ERR_GROUP, handles),
+            datatypes: Table::new(3, "datatype", MPI_ERR_TYPE, handles),
+            ops: Table::new(4, "operation", MPI_ERR_OP, handles),
+            requests: Table::new(5, "request", MPI_ERR_REQUEST, handles),
+            messages: Table::new(6, "message", MPI_ERR_REQUEST, handles),
+            infos: Table::new(7, "info object", MPI_ERR_INFO, handles),
+            keyvals: Table::new(8, "attribute key", MPI_ERR_KEYVAL, handles),
+            errhandlers: Table::new(9, "error handler", MPI_ERR_ARG, handles),
+            windows: Table::new(10, "window", MPI_ERR_WIN, handles),
+            files: Table::new(11, "file", MPI_ERR_FILE, limits.bound(Limit::OpenFiles)),
+            abandoned: RefCell::default(),
             lingering_types: RefCell::default(),
             labels: RefCell::default(),
             attributes: OnceCell::new(),

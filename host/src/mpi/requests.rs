@@ -1,6 +1,8 @@
 //! What a request handle stands for, from its making to its end.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use gangway_abi::constants::*;
 use gangway_mpi::{Request, Status};
@@ -9,6 +11,24 @@ use super::call::{Blame, Call, Pointer};
 use super::fault::{Fault, Result, natural};
 use super::generalized::Generalized;
 use super::point_to_point::Persistent;
+
+/// With this many freed requests under way, a rank that frees another waits for the oldest.
+const MOST_ABANDONED: usize = 16_384;
+/// But no longer than this, since a correct program may send them all before any is received.
+const THROTTLE: Duration = Duration::from_micros(200);
+
+/// The requests that were freed before they ended, the oldest first. No handle limits them.
+#[derive(Default)]
+pub(super) struct Abandoned(VecDeque<Request>);
+
+impl Abandoned {
+    /// Gives a request to wait for, if the rank is too far ahead.
+    fn add(&mut self, request: Request) -> Option<Request> {
+        self.0.push_back(request);
+        while (self.0.pop_front_if(|oldest| oldest.status().is_some())).is_some() {}
+        (self.0.len() > MOST_ABANDONED).then(|| self.0.pop_front())?
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Pending {
@@ -120,7 +140,15 @@ pub(super) fn free(call: &mut Call, at: Pointer) -> Result {
             let is_complete = request.is_some_and(|request| request.status().is_some());
             generalized.abandon(call, handle, is_complete)
         }
-        _ => call.rank.requests.remove(handle).map(drop),
+        _ => {
+            call.rank.requests.remove(handle)?;
+            let oldest = request.and_then(|it| call.rank.abandoned.borrow_mut().add(it));
+            if let Some(oldest) = oldest {
+                let began = Instant::now();
+                while call.test(|| oldest.status())?.is_none() && began.elapsed() < THROTTLE {}
+            }
+            Ok(())
+        }
     }
 }
 

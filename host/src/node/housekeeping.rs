@@ -16,6 +16,7 @@ use super::{Site, off_thread, scratch};
 const SCRATCH: &str = "scratch";
 const SPOOL: &str = "spool";
 const BLOBS: &str = "blobs";
+const DRIVERS: &str = "drivers";
 /// How a download that was never finished is named.
 const UNFINISHED: &str = ".tmp";
 
@@ -43,7 +44,7 @@ impl Premises {
 
     /// Clears what an earlier process left, apart from its cache. Blocks.
     pub fn take_over(dir: &Path) -> io::Result<Self> {
-        for part in [SCRATCH, SPOOL, BLOBS] {
+        for part in [SCRATCH, SPOOL, BLOBS, DRIVERS] {
             (DirBuilder::new().recursive(true).mode(0o700)).create(dir.join(part))?;
         }
         let lock = File::create(dir.join("scratch.lock"))?;
@@ -62,6 +63,11 @@ impl Premises {
             names_given: AtomicU64::new(0),
             _lock: lock,
         })
+    }
+
+    /// For the caches and temporary files of GPU drivers.
+    pub fn driver_dir(&self) -> PathBuf {
+        self.dir.join(DRIVERS)
     }
 
     pub fn new_scratch(&self, key: StepKey) -> PathBuf {

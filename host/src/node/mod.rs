@@ -71,6 +71,8 @@ pub struct Config {
     pub crowded: bool,
     /// Cached blobs and compiled code that go unused for this long are deleted.
     pub keep_for: Duration,
+    /// Whether HPL on a GPU is confined, on a node that has a directory of its own.
+    pub confines_drivers: bool,
 }
 
 /// Where a node keeps things, and so which directories it gives to jobs, whatever it is told.

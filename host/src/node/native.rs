@@ -81,6 +81,7 @@ mod tests {
                 args: Vec::new(),
                 env: Vec::new(),
                 reproducible: false,
+                limits: Default::default(),
             },
             owner: String::new(),
             job_name: String::new(),

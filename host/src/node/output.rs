@@ -1,11 +1,11 @@
-//! Puts a share's output in its journal, up to the limit, and in the job's own files.
+//! Puts a share's output in its journal and in the job's own files, up to the limit.
 
 use bytes::Bytes;
 use gangway_wire::frame;
 use gangway_wire::gang::Stream;
 use gangway_wire::journal::Journal;
+use gangway_wire::limits::{Breach, Limit};
 use gangway_wire::protocol::{Output, Share};
-use gangway_wire::units::Size;
 
 use super::output_files::OutputFiles;
 use super::shared_root::SharedDir;
@@ -15,8 +15,7 @@ const MAX_OUTPUT_BYTES: usize = frame::MAX_FRAME_BYTES / 2;
 
 pub(super) struct Recorder<'a> {
     journal: &'a Journal<Output>,
-    node: &'a str,
-    limit: Size,
+    limit: u64,
     /// Absent once the limit was passed.
     room: Option<u64>,
     loss: Option<String>,
@@ -24,12 +23,11 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(journal: &'a Journal<Output>, limit: Size, node: &'a str) -> Self {
+    pub fn new(journal: &'a Journal<Output>, limit: u64) -> Self {
         Self {
             journal,
-            node,
             limit,
-            room: Some(limit.0),
+            room: Some(limit),
             loss: None,
             files: OutputFiles::default(),
         }
@@ -42,22 +40,20 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub async fn record(&mut self, stream: Stream, bytes: Bytes) {
-        self.files.append(stream, &bytes).await;
+    pub async fn record(&mut self, stream: Stream, mut bytes: Bytes) {
         let Some(room) = self.room else { return };
         self.room = room.checked_sub(bytes.len() as u64);
-        if self.room.is_some() {
-            return self.keep(stream, bytes).await;
+        if self.room.is_none() {
+            let last_newline = memchr::memrchr(b'\n', &bytes[..room as usize]);
+            bytes.truncate(last_newline.map_or(0, |at| at + 1));
         }
-        let last_newline = memchr::memrchr(b'\n', &bytes[..room as usize]);
-        let whole_lines = bytes.slice(..last_newline.map_or(0, |at| at + 1));
-        self.keep(stream, whole_lines).await;
-        let notice = format!(
-            "gangway: the output on {} passed its limit of {}, and the log drops the rest; \
-             write large output to a file\n",
-            self.node, self.limit
-        );
-        self.keep(Stream::Stderr, notice.into()).await;
+        self.files.append(stream, &bytes).await;
+        self.keep(stream, bytes).await;
+    }
+
+    /// The limit, once output was dropped for passing it.
+    pub fn breach(&self) -> Option<Breach> {
+        (self.room.is_none()).then_some(Breach::Bound(Limit::Log.at(self.limit)))
     }
 
     async fn keep(&mut self, stream: Stream, mut rest: Bytes) {
@@ -81,9 +77,9 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn past_the_limit_come_whole_lines_and_one_notice() {
+    async fn only_whole_lines_within_the_limit_are_kept() {
         let journal = Journal::in_memory();
-        let mut recorder = Recorder::new(&journal, Size(10), "node1");
+        let mut recorder = Recorder::new(&journal, 10);
         for text in ["one\n", "two\nthree\n", "4\n"] {
             recorder.record(Stream::Stdout, text.into()).await;
         }
@@ -93,11 +89,7 @@ mod tests {
             kept.push(output.bytes);
             cursor = next;
         }
-        assert!(
-            kept.pop()
-                .unwrap()
-                .starts_with(b"gangway: the output on node1")
-        );
+        assert_eq!(recorder.breach(), Some(Breach::Bound(Limit::Log.at(10))));
         assert_eq!(kept, ["one\n", "two\n"]);
     }
 
@@ -105,7 +97,7 @@ mod tests {
     async fn a_spool_that_cannot_be_written_costs_one_note() {
         let dir = tempfile::tempdir().unwrap();
         let journal = Journal::on_disk(dir.path().join("missing/spool"), drop).unwrap();
-        let mut recorder = Recorder::new(&journal, Size(100), "node1");
+        let mut recorder = Recorder::new(&journal, 100);
         for text in ["one\n", "two\n"] {
             recorder.record(Stream::Stdout, text.into()).await;
         }

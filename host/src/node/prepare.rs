@@ -1,6 +1,7 @@
 //! The first phase of a launch: gather the module and the directory, and then start a runner.
 
 use std::io;
+use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::protocol::Share;
 use gangway_wire::spec::{Place, Program};
 
+use super::housekeeping::Premises;
 use super::leases::{Lease, LeaseError};
 use super::native::{self, Forbidden};
 use super::ports::BindError;
@@ -81,7 +83,21 @@ async fn compiled(site: &Site, share: &Share, hash: BlobHash) -> Result<Compiled
     };
     let wasm = fetch::module(site, share.key, hash, downloads).await;
     let wasm = wasm.map_err(NotReady::Fetch)?;
-    Ok(cache.compile(hash, wasm.path()).await?)
+    // On a shared node, compiling takes no more cores than the job has.
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let threads = match site.config.dir {
+        NodeDir::Cluster(_) => cores.min(ranks_here(share) * share.cpus_per_rank as usize),
+        NodeDir::Embedded { .. } => cores,
+    };
+    let limits = &share.step.limits;
+    Ok(cache
+        .compile(hash, wasm.path(), limits, threads.max(1))
+        .await?)
+}
+
+fn ranks_here(share: &Share) -> usize {
+    let homes = share.placement.iter();
+    homes.filter(|&&node| node == share.node).count()
 }
 
 async fn workplace(site: &Arc<Site>, share: &Share) -> Result<Workplace, NotReady> {
@@ -112,8 +128,7 @@ pub(super) fn launch(
     workplace: &Workplace,
 ) -> Result<Launched, NotReady> {
     let config = &site.config;
-    let homes = share.placement.iter();
-    let ranks = homes.filter(|&&node| node == share.node).count();
+    let ranks = ranks_here(share);
     let mut lease = site.leases.empty();
     // A module cannot use them, but keeps them from others all the same.
     let devices = lease.add_devices(&config.offer, share.gpus, ranks)?;
@@ -124,6 +139,9 @@ pub(super) fn launch(
                 spec: spec.clone(),
                 threads: share.cpus_per_rank,
                 devices,
+                driver_dir: (site.premises.as_ref())
+                    .filter(|_| config.confines_drivers)
+                    .map(Premises::driver_dir),
             })
         }
         (Program::Module(_), module) => Work::Guest(GuestPlan {
@@ -132,6 +150,7 @@ pub(super) fn launch(
             env: share.step.env.clone(),
             dirs: grants(&share.files.place),
             working_dir: share.files.submit_dir.clone(),
+            is_in_scratch: matches!(workplace, Workplace::Staged(_)),
             blas_threads: native::blas_threads(&config.offer, share)?,
         }),
     };
@@ -150,6 +169,8 @@ pub(super) fn launch(
         node: share.node,
         placement: share.placement.clone(),
         memory_per_rank: share.memory_per_rank.0,
+        memory_is_reserved: true,
+        limits: share.step.limits.clone(),
         cores: lease.add_cores(ranks, share.cpus_per_rank as usize),
         crowded: config.crowded,
         reproducible: share.step.reproducible,

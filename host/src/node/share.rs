@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use gangway_wire::gang::Outcome;
 use gangway_wire::job::Usage;
+use gangway_wire::limits::Limit;
 use gangway_wire::protocol::{Share, ShareEnd};
 use tokio::time::{Instant, timeout_at};
 
@@ -141,8 +142,13 @@ impl Life {
         {
             runner.kill();
         }
-        let node = &self.site.config.offer.name;
-        let mut recorder = Recorder::new(&held.journal, self.share.log_limit, node);
+        let limits = &self.share.step.limits;
+        // An embedded node stores none of it.
+        let log_limit = match self.site.premises {
+            Some(_) => limits.get(Limit::Log),
+            None => limits.chosen(Limit::Log).unwrap_or(u64::MAX),
+        };
+        let mut recorder = Recorder::new(&held.journal, log_limit);
         let mut watch = Watch {
             held,
             start,
@@ -186,7 +192,13 @@ impl Watch<'_> {
             match (event, &self.halted) {
                 (Event::Output { stream, bytes }, _) => {
                     self.over(runner, recorder.record(stream, bytes)).await;
+                    if let (Some(breach), None) = (recorder.breach(), &self.halted) {
+                        let why = ShareEnd::Finished(Outcome::OverLimit(breach));
+                        self.heed(runner, Alarm::Halt(why));
+                    }
                 }
+                // Output was lost, even if the ranks finished before the kill.
+                (Event::Ended(_), Some(why @ ShareEnd::Finished(_))) => return why.clone(),
                 (Event::Ended(Outcome::Broken { .. } | Outcome::PeerLost { .. }), Some(why)) => {
                     return why.clone();
                 }

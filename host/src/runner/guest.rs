@@ -4,12 +4,15 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use gangway_mpi::{Fabric, Port};
+use gangway_wire::limits::Limits;
 
 use super::process::Body;
 use super::unopened::Unopened;
 use super::uplink::Uplink;
-use super::{GuestPlan, Plan};
-use crate::confine::confine;
+use super::{GuestPlan, Plan, allotment};
+use crate::budget::Spent;
+use crate::budget::disk::Disk;
+use crate::confine::{Native, Profile};
 use crate::sandbox::{Deadline, Failure, Program, Provisions};
 use crate::wasi::{Grants, Surroundings};
 use crate::{blas, mpi};
@@ -22,6 +25,7 @@ pub(super) struct Guest {
     unopened: Option<Arc<Unopened>>,
     node_name: String,
     max_memory: u64,
+    limits: Limits,
     blas_threads: u32,
     uplink: &'static Uplink,
 }
@@ -35,10 +39,22 @@ impl Guest {
         unopened: Option<OwnedFd>,
         uplink: &'static Uplink,
     ) -> wasmtime::Result<Self> {
-        let grants = Arc::new(Grants::open(&guest.dirs, &guest.working_dir, working_dir)?);
-        let module = guest.module.load()?;
+        let disk = Disk::new(&plan.limits, guest.is_in_scratch, Spent::end_process);
+        let grants = Arc::new(Grants::open(
+            &guest.dirs,
+            &guest.working_dir,
+            working_dir,
+            disk,
+        )?);
         let library = guest.blas_threads.map(|_| blas::load()).transpose()?;
-        confine(grants.allowances())?;
+        allotment::impose(plan, guest.blas_threads)?;
+        let module = guest.module.load(&plan.limits)?;
+        let profile = Profile {
+            allowances: grants.allowances(),
+            network: plan.spans_nodes(),
+            native: library.as_ref().map_or(Native::None, |_| Native::Library),
+        };
+        profile.apply()?;
         let program = Program::link(&module, library.as_ref())?;
         Ok(Self {
             args: guest.args.clone(),
@@ -48,6 +64,7 @@ impl Guest {
             unopened: unopened.map(|file| Arc::new(Unopened::new(file.into()))),
             node_name: plan.node_name.clone(),
             max_memory: plan.memory_per_rank,
+            limits: plan.limits.clone(),
             blas_threads: guest.blas_threads.unwrap_or(1),
             uplink,
         })
@@ -63,7 +80,7 @@ impl Body for Guest {
         let (rank, uplink) = (port.world_rank(), self.uplink);
         let unopened = self.unopened.clone();
         self.program.run(Provisions {
-            mpi: mpi::State::new(port, self.node_name.clone()),
+            mpi: mpi::State::new(port, self.node_name.clone(), &self.limits),
             surroundings: Surroundings {
                 args: self.args.clone(),
                 environment: self.environment.clone(),
@@ -75,9 +92,11 @@ impl Body for Guest {
                     (Some(unopened), None) => unopened.forget(path),
                     (None, _) => {}
                 }),
+                on_spent: Spent::end_process,
             },
             blas: blas::State::new(self.blas_threads),
             max_memory: self.max_memory,
+            limits: self.limits.clone(),
             deadline,
         })
     }

@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use gangway_blas::{Blas, BlasError};
 use gangway_hpl::{Rank, Tally};
 use gangway_mpi::Port;
-use gangway_wire::gpu::DeviceId;
+use gangway_wire::gpu::{Api, DeviceId};
 use gangway_wire::hpl::HplSpec;
 use gangway_wire::job::exit;
 use gangway_wire::units::Size;
-use landlock::RulesetError;
 
 use super::process::Body;
 use super::uplink::Uplink;
 use super::{HplPlan, Plan};
-use crate::confine::confine;
+use crate::confine::{ConfineError, Native, Profile, drivers};
 use crate::sandbox::{Deadline, Failure};
 
 pub(super) struct Hpl {
@@ -29,15 +28,26 @@ pub(super) struct Hpl {
 }
 
 impl Hpl {
-    /// Loads the BLAS, and then gives up every file, unless a device's driver will need its own.
+    /// Loads the BLAS, and then gives up every file but those that a device's driver needs.
     pub(super) fn load(
         plan: &Plan,
         hpl: &HplPlan,
         uplink: &'static Uplink,
-    ) -> Result<Self, RulesetError> {
+    ) -> Result<Self, ConfineError> {
         let blas = Blas::load(hpl.spec.blas);
+        let mut profile = Profile {
+            allowances: Vec::new(),
+            network: plan.spans_nodes(),
+            native: Native::Library,
+        };
         if hpl.devices.is_empty() {
-            confine([])?;
+            profile.apply()?;
+        } else if hpl.driver_dir.is_some() {
+            // PoCL links each kernel by running `ld`.
+            let runs_programs = hpl.devices.iter().any(|device| device.api == Api::OpenCl);
+            profile.native = Native::Driver { runs_programs };
+            profile.allowances = drivers::Places::open().allowances();
+            profile.apply()?;
         }
         let ranks = plan.local_ranks().into_iter();
         Ok(Self {

@@ -3,8 +3,9 @@
 //! In the node, [`Runner`] starts the process from a [`Plan`] and hears from it through `inbox`
 //! and `lines`. In the process itself, `process` runs the ranks, as a `guest` or as `hpl`, and
 //! speaks through `uplink`. `protocol` is what passes between the two. `unopened` and `usage`
-//! are what can be learnt even of a runner that was killed.
+//! are what can be learnt even of a runner that was killed. `allotment` is what it may spend.
 
+mod allotment;
 mod guest;
 mod hpl;
 mod inbox;
@@ -19,6 +20,7 @@ mod usage;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -34,7 +36,9 @@ use self::inbox::{Garbled, Inbox};
 pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, Work};
 pub(crate) use self::process::child_main;
 use self::protocol::{Report, Revision, Start};
+use crate::budget::Spent;
 use crate::child::Role;
+use crate::confine::drivers;
 
 /// How much of a crashed runner's stderr goes into the reason for its end.
 const MAX_LAST_WORDS: usize = 2048;
@@ -74,8 +78,9 @@ pub struct Runner {
     link_open: bool,
     inbox: Inbox,
     outcome: Option<Outcome>,
-    /// Encoded, until it is sent.
-    plan: Vec<u8>,
+    plan: Plan,
+    /// Whether the node is why it died, if it died of SIGKILL.
+    was_killed: bool,
     unopened: Option<File>,
     usage: Usage,
 }
@@ -90,7 +95,6 @@ impl Runner {
                 grant.host = std::path::absolute(&grant.host)?;
             }
         }
-        let order = protocol::encode_order(&plan)?;
         let is_guest = matches!(plan.work, Work::Guest(_));
         let unopened = is_guest.then(unopened::create).transpose()?;
         let (link, far_end) = std::os::unix::net::UnixStream::pair()?;
@@ -105,6 +109,11 @@ impl Runner {
         if matches!(&plan.work, Work::Guest(guest) if guest.blas_threads.is_some()) {
             command.envs(crate::blas::environment());
         }
+        if let Work::Hpl(hpl) = &plan.work
+            && let Some(dir) = &hpl.driver_dir
+        {
+            command.envs(drivers::environment(dir));
+        }
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(OwnedFd::from(far_end))
@@ -118,7 +127,8 @@ impl Runner {
             link_open: true,
             inbox: Inbox::new(plan.placement.len()),
             outcome: None,
-            plan: order,
+            plan,
+            was_killed: false,
             unopened,
             usage: Usage::default(),
         })
@@ -127,7 +137,8 @@ impl Runner {
     /// Waits until the runner is confined and ready. In a gang of several nodes, the card tells
     /// the other runners how to reach and recognise it.
     pub async fn ready(&mut self) -> Result<Option<PeerCard>, PrepareError> {
-        self.link.write_all(&std::mem::take(&mut self.plan)).await?;
+        let order = protocol::encode_order(&self.plan)?;
+        self.link.write_all(&order).await?;
         while self.link_open {
             match self.receive().await {
                 Some(Report::Ready(card)) => return Ok(card),
@@ -137,6 +148,7 @@ impl Runner {
         }
         Err(PrepareError::Refused(match self.reap().await {
             Outcome::Broken { reason } => reason,
+            Outcome::OverLimit(breach) => format!("it {}", breach.describe(&self.plan.node_name)),
             _ => "the runner ended before it was ready".to_owned(),
         }))
     }
@@ -183,6 +195,7 @@ impl Runner {
 
     /// Sends SIGKILL. [`Self::next_event`] then gives the output so far, and the end.
     pub fn kill(&mut self) {
+        self.was_killed |= self.link_open;
         // It fails only if the process is already gone.
         let _ = self.child.start_kill();
     }
@@ -236,7 +249,14 @@ impl Runner {
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
+        if let Some(spent) = status.as_ref().ok().copied().and_then(Spent::told_by) {
+            let breach = allotment::breach(&self.plan, spent);
+            return self.outcome.insert(Outcome::OverLimit(breach)).clone();
+        }
         let mut reason = match status {
+            Ok(status) if status.signal() == Some(libc::SIGKILL) && !self.was_killed => format!(
+                "the runner ended with {status}; if the node ran out of memory, reserve some with --mem"
+            ),
             Ok(status) => format!("the runner ended with {status}"),
             Err(error) => format!("the runner was lost: {error}"),
         };

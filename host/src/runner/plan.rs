@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use gangway_wire::gpu::DeviceId;
 use gangway_wire::hpl::HplSpec;
+use gangway_wire::limits::Limits;
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::CompiledModule;
@@ -19,8 +20,11 @@ pub struct Plan {
     pub node: u32,
     /// The node index of each rank.
     pub placement: Vec<u32>,
-    /// The bytes that each rank may have: of linear memory, or of the host's for a kernel.
+    /// The bytes that each rank may have, in its linear memory and in the host's.
     pub memory_per_rank: u64,
+    /// Whether the scheduler set that memory aside.
+    pub memory_is_reserved: bool,
+    pub limits: Limits,
     /// The cores of each of this node's ranks, in their order. Empty if they are not pinned.
     pub cores: Vec<Vec<usize>>,
     /// Whether threads outnumber cores, so that a waiting rank should not spin.
@@ -54,6 +58,8 @@ pub struct GuestPlan {
     pub dirs: Vec<Grant>,
     /// A guest path. The grant with this path, if any, is the working directory.
     pub working_dir: String,
+    /// Whether that lies on the node's own disk.
+    pub is_in_scratch: bool,
     /// If ranks may call the host's BLAS: the threads that each has for that.
     pub blas_threads: Option<u32>,
 }
@@ -65,6 +71,8 @@ pub struct HplPlan {
     pub threads: u32,
     /// The device of each of this node's ranks, in their order. Empty for a run on the processor.
     pub devices: Vec<DeviceId>,
+    /// The one directory that their drivers may write. Without it, they are not confined.
+    pub driver_dir: Option<PathBuf>,
 }
 
 /// A directory that ranks may use.
@@ -82,6 +90,11 @@ impl Plan {
             .zip(&self.placement)
             .filter_map(|(rank, &node)| (node == self.node).then_some(rank))
             .collect()
+    }
+
+    /// What the ranks on this node have together.
+    pub(super) fn memory(&self) -> u64 {
+        (self.memory_per_rank).saturating_mul(self.local_ranks().len() as u64)
     }
 
     pub(super) fn spans_nodes(&self) -> bool {

@@ -10,7 +10,6 @@ use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port};
 use gangway_wire::gang::{Outcome, PeerCard};
 use gangway_wire::identity::Identity;
 use rustix::event::PollFlags;
-use rustix::process::{Resource, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::guest::Guest;
@@ -18,8 +17,8 @@ use super::hpl::Hpl;
 use super::protocol::{self, Revision, Start};
 use super::uplink::Uplink;
 use super::{Plan, Work};
-use crate::child;
 use crate::sandbox::{self, Deadline, Failure};
+use crate::{child, confine};
 
 /// How long the other ranks live on after one has failed. Often all give up together, and only rank 0
 /// says why.
@@ -74,7 +73,7 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     let working_dir = protocol::receive_descriptor(uplink.socket())?;
     let unopened = protocol::receive_descriptor(uplink.socket())?;
     let plan: Plan = protocol::read_order(uplink.socket())?;
-    allow_all_descriptors()?;
+    confine::yield_memory_first(plan.memory_is_reserved);
     pin(&plan.cores.concat());
     // Each confines the process. Landlock covers only the threads that start after that.
     let body: Box<dyn Body> = match &plan.work {
@@ -132,7 +131,7 @@ fn spawn_ranks(
         let (body, running, fabric) = (Arc::clone(&body), Arc::clone(&running), fabric.clone());
         let thread = std::thread::Builder::new()
             .name(format!("rank {rank}"))
-            .stack_size(sandbox::THREAD_STACK);
+            .stack_size(sandbox::thread_stack(&plan.limits));
         thread.spawn(move || {
             pin(&cores);
             let result = body(fabric.port(rank));
@@ -169,11 +168,4 @@ fn pin(cores: &[usize]) {
         // If the cores have been taken from the node since it started, any will do.
         let _ = sched_setaffinity(None, &set);
     }
-}
-
-/// Ranks share the process's descriptors, and the usual soft limit is meant for one program.
-fn allow_all_descriptors() -> io::Result<()> {
-    let mut limit = getrlimit(Resource::Nofile);
-    limit.current = limit.maximum;
-    Ok(setrlimit(Resource::Nofile, limit)?)
 }

@@ -1,9 +1,10 @@
 //! Says why a rank failed, in words that read on from "rank 3 on node2 ".
 
+use gangway_wire::limits::{Limit, Limits};
 use wasmtime::{Trap, WasmBacktrace};
 
 use super::backtrace;
-use super::limits::{MAX_TABLE_ELEMENTS, Refusal};
+use super::growth::Refusal;
 use crate::mpi;
 use crate::wasi::Exit;
 
@@ -24,18 +25,24 @@ pub(super) fn judge(
     ending: wasmtime::Result<()>,
     omission: impl FnOnce() -> Option<&'static str>,
     refusal: Option<Refusal>,
+    limits: &Limits,
 ) -> Result<(), Failure> {
     let error = ending.as_ref().err();
     let trace = error.and_then(|error| error.downcast_ref::<WasmBacktrace>());
     let (exit_code, summary) = match error {
-        Some(error) if !matches!(error.downcast_ref(), Some(Exit(0))) => cause(error, trace),
+        Some(error) if !matches!(error.downcast_ref(), Some(Exit(0))) => {
+            cause(error, trace, limits)
+        }
         _ => match omission() {
             Some(call) => (1, format!("exited without calling {call}")),
             None => return Ok(()),
         },
     };
     let (exit_code, summary) = match refusal {
-        Some(refusal) => (EXIT_LIMIT, blame_limit(refusal, trace.map(|_| &*summary))),
+        Some(refusal) => (
+            EXIT_LIMIT,
+            blame_limit(refusal, limits, trace.map(|_| &*summary)),
+        ),
         None => (exit_code.max(1), summary),
     };
     Err(Failure {
@@ -45,7 +52,7 @@ pub(super) fn judge(
     })
 }
 
-fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>) -> (u8, String) {
+fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>, limits: &Limits) -> (u8, String) {
     if let Some(&Exit(code)) = error.downcast_ref() {
         // As on Unix, only the low byte is the status.
         return (code as u8, format!("exited with code {code}"));
@@ -60,6 +67,11 @@ fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>) -> (u8, String)
     let summary = match error.downcast_ref::<Trap>() {
         Some(Trap::UnreachableCodeReached) if is_in("rust_panic") => "panicked".to_owned(),
         Some(Trap::UnreachableCodeReached) if is_in("abort") => "called abort()".to_owned(),
+        Some(Trap::StackOverflow) => format!(
+            "trapped: call stack exhausted, at its {}; {}",
+            limits.bound(Limit::Stack),
+            Limit::Stack.remedy()
+        ),
         Some(trap) => format!("trapped: {}", trap.to_string().replace("wasm trap: ", "")),
         None if error.is::<wasmtime::ThrownException>() => {
             "threw an exception that nothing caught".to_owned()
@@ -69,7 +81,7 @@ fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>) -> (u8, String)
     (EXIT_TRAP, summary)
 }
 
-fn blame_limit(refusal: Refusal, sequel: Option<&str>) -> String {
+fn blame_limit(refusal: Refusal, limits: &Limits, sequel: Option<&str>) -> String {
     let sequel = sequel.map(|s| format!(", then {s}")).unwrap_or_default();
     match refusal {
         Refusal::Memory { limit, wanted } => format!(
@@ -78,10 +90,19 @@ fn blame_limit(refusal: Refusal, sequel: Option<&str>) -> String {
             limit.div_ceil(1 << 20),
             wanted.div_ceil(1 << 20),
         ),
+        Refusal::Crowded { limit } => format!(
+            "hit its memory limit of {} MiB, counting the messages and objects that the host keeps \
+             for the job{sequel}; raise the limit with --mem",
+            limit.div_ceil(1 << 20),
+        ),
         Refusal::AddressSpace => format!(
             "hit the memory limit of 4 GiB that WebAssembly sets{sequel}; \
              --mem cannot raise it, so spread the data over more ranks"
         ),
-        Refusal::Table => format!("hit the limit of {MAX_TABLE_ELEMENTS} table elements{sequel}"),
+        Refusal::Table => format!(
+            "hit its {} elements{sequel}; {}",
+            limits.bound(Limit::Table),
+            Limit::Table.remedy()
+        ),
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! - [`engine`]: how wasmtime is configured.
 //! - [`memory`]: checked copies to and from a rank's memory.
-//! - [`limits`]: how far its memory and tables may grow.
+//! - [`growth`]: how far its memory and tables may grow.
 //! - [`deadline`]: when its time is up.
 //! - [`failure`] and [`backtrace`]: what is said when it fails.
 
@@ -10,18 +10,19 @@ mod backtrace;
 mod deadline;
 mod engine;
 mod failure;
-mod limits;
+mod growth;
 mod memory;
 
 use std::time::Instant;
 
 use gangway_blas::Blas;
+use gangway_wire::limits::{Limit, Limits};
 use wasmtime::{Caller, InstancePre, Linker, Module, Store};
 
 pub(crate) use self::deadline::Deadline;
-pub(crate) use self::engine::{THREAD_STACK, engine};
+pub(crate) use self::engine::{engine, thread_stack};
 pub(crate) use self::failure::Failure;
-use self::limits::Limits;
+use self::growth::Growth;
 pub(crate) use self::memory::{BadAddress, GuestMemory};
 use crate::wasi::{self, Wasi};
 use crate::{blas, mpi};
@@ -32,7 +33,7 @@ pub(crate) struct Guest {
     pub(crate) memory: GuestMemory,
     pub(crate) wasi: Wasi,
     pub(crate) blas: blas::State,
-    limits: Limits,
+    growth: Growth,
     deadline: Deadline,
 }
 
@@ -42,6 +43,7 @@ pub(crate) struct Provisions {
     pub(crate) surroundings: wasi::Surroundings,
     pub(crate) blas: blas::State,
     pub(crate) max_memory: u64,
+    pub(crate) limits: Limits,
     pub(crate) deadline: Deadline,
 }
 
@@ -80,25 +82,26 @@ impl Program {
         imports.any(|import| import.name() == name)
     }
 
-    /// Runs one rank to its end on this thread, which needs a stack of [`THREAD_STACK`].
+    /// Runs one rank to its end on this thread, which needs a stack of [`thread_stack`].
     pub(crate) fn run(&self, provisions: Provisions) -> Result<(), Failure> {
-        let memory = GuestMemory::empty();
+        let (memory, limits) = (GuestMemory::empty(), provisions.limits);
+        let open_files = limits.get(Limit::OpenFiles) as usize;
         let guest = Guest {
             mpi: provisions.mpi,
             memory,
-            wasi: Wasi::new(memory, provisions.surroundings),
+            wasi: Wasi::new(memory, provisions.surroundings, open_files),
             blas: provisions.blas,
-            limits: Limits::new(provisions.max_memory),
+            growth: Growth::new(provisions.max_memory, limits.get(Limit::Table)),
             deadline: provisions.deadline,
         };
         // A transfer may still read the memory of a rank that has ended.
         let store = Box::leak(Box::new(Store::new(self.0.module().engine(), guest)));
-        store.limiter(|guest| &mut guest.limits);
+        store.limiter(|guest| &mut guest.growth);
         let ending = self.start(store);
         let guest = store.data();
         let could_initialise = self.imports("MPI_Init") || self.imports("MPI_Init_thread");
         let omission = || guest.mpi.omission(could_initialise);
-        failure::judge(ending, omission, guest.limits.refusal())
+        failure::judge(ending, omission, guest.growth.refusal(), &limits)
     }
 
     fn start(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
@@ -110,7 +113,7 @@ impl Program {
             // moves or shrinks.
             unsafe {
                 guest.memory.attach(base, size);
-                guest.limits.follow(guest.memory);
+                guest.growth.follow(guest.memory);
             }
             guest.memory.grow_in_huge_pages();
         }

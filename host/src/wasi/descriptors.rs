@@ -3,14 +3,15 @@
 use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
 
-use rustix::fs::{self, Advice, FallocateFlags, Mode, OFlags, RawDir, SeekFrom, Timestamps};
+use gangway_mpi::Storage;
+use rustix::fs::{self, Advice, Mode, OFlags, RawDir, SeekFrom, Timestamps};
 
 use super::errno::{Errno, Result};
 use super::metadata::{self, NewTime};
-use super::table::Object;
+use super::table::{Descriptor, Object};
 use super::{Wasi, rights};
 
-const APPEND: u16 = 1;
+const APPEND: u16 = Descriptor::APPEND;
 const DSYNC: u16 = 2;
 const NONBLOCK: u16 = 4;
 const RSYNC: u16 = 8;
@@ -77,7 +78,7 @@ impl Wasi {
 
     pub(super) fn fd_allocate(&self, fd: u32, offset: u64, len: u64) -> Result {
         let file = self.table.file(fd, rights::FD_ALLOCATE)?;
-        Ok(fs::fallocate(file, FallocateFlags::empty(), offset, len)?)
+        Ok(file.allocate(offset, len)?)
     }
 
     pub(super) fn fd_sync(&self, fd: u32) -> Result {
@@ -130,7 +131,7 @@ impl Wasi {
 
     pub(super) fn fd_filestat_set_size(&self, fd: u32, size: u64) -> Result {
         let file = self.table.file(fd, rights::FD_FILESTAT_SET_SIZE)?;
-        Ok(fs::ftruncate(file, size)?)
+        Ok(file.set_len(size)?)
     }
 
     pub(super) fn fd_filestat_set_times(

@@ -12,7 +12,8 @@ use cap_std::fs::Dir;
 use rustix::fs::{Mode, OFlags, fstat, openat};
 
 use super::errno::{Errno, Result};
-use crate::confine::Allowance;
+use crate::budget::disk::Disk;
+use crate::confine::{Allowance, Use};
 use crate::runner::Grant;
 
 #[derive(Debug, thiserror::Error)]
@@ -80,6 +81,7 @@ pub(crate) struct Grants {
     working_dir: String,
     /// Whether a read-only grant can be reached through a writable one.
     nested: bool,
+    pub(super) disk: Disk,
 }
 
 impl Grants {
@@ -87,6 +89,7 @@ impl Grants {
         grants: &[Grant],
         working_dir: &str,
         handed_over: Option<OwnedFd>,
+        disk: Disk,
     ) -> std::result::Result<Self, GrantError> {
         let mut roots: Vec<Root> = Vec::new();
         if let Some(dir) = handed_over {
@@ -108,6 +111,7 @@ impl Grants {
             roots,
             working_dir: working_dir.to_owned(),
             nested,
+            disk,
         })
     }
 
@@ -121,11 +125,17 @@ impl Grants {
         guest_path == self.working_dir
     }
 
-    pub(crate) fn allowances(&self) -> impl Iterator<Item = Allowance<'_>> {
-        self.roots.iter().map(|root| Allowance {
-            dir: root.dir.as_fd(),
-            writable: root.writable,
-        })
+    pub(crate) fn allowances(&self) -> Vec<Allowance<'_>> {
+        let allowances = self.roots.iter().map(|root| Allowance {
+            place: root.dir.as_fd(),
+            purpose: if root.writable { Use::Write } else { Use::Read },
+        });
+        allowances.collect()
+    }
+
+    /// Runs `unname`, which removes `place` or puts another file there.
+    pub(super) fn unname(&self, place: &Place, unname: impl FnOnce() -> io::Result<()>) -> Result {
+        Ok(self.disk.unname(&place.dir, &place.path, unname)?)
     }
 
     /// Each grant under its guest path, after the working directory under `/`. Until a guest calls

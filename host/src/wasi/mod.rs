@@ -28,6 +28,7 @@ use gangway_wire::gang::Stream;
 pub(crate) use self::grants::Grants;
 pub(crate) use self::imports::add_to_linker;
 use self::table::Table;
+use crate::budget::OnSpent;
 use crate::sandbox::GuestMemory;
 
 /// Where a rank's stdout and stderr go.
@@ -45,6 +46,7 @@ pub(crate) struct Surroundings {
     pub(crate) has_stdin: bool,
     pub(crate) output: Output,
     pub(crate) on_unopened: OnUnopened,
+    pub(crate) on_spent: OnSpent,
 }
 
 /// One rank's WASI state.
@@ -56,20 +58,22 @@ pub(crate) struct Wasi {
     table: Table,
     output: Output,
     on_unopened: OnUnopened,
+    on_spent: OnSpent,
     /// Whether the rank has used the working directory's full path, as it does to `chdir` there.
     knows_working_dir: Cell<bool>,
 }
 
 impl Wasi {
-    pub(crate) fn new(memory: GuestMemory, surroundings: Surroundings) -> Self {
+    pub(crate) fn new(memory: GuestMemory, surroundings: Surroundings, open_files: usize) -> Self {
         Self {
             memory,
             args: surroundings.args,
             environment: surroundings.environment,
-            table: Table::new(&surroundings.grants, surroundings.has_stdin),
+            table: Table::new(&surroundings.grants, surroundings.has_stdin, open_files),
             grants: surroundings.grants,
             output: surroundings.output,
             on_unopened: surroundings.on_unopened,
+            on_spent: surroundings.on_spent,
             knows_working_dir: Cell::new(false),
         }
     }

@@ -15,6 +15,7 @@ use super::grants::Place;
 use super::metadata::{self, NewTime};
 use super::table::{Descriptor, Object, Preopen};
 use super::{Wasi, rights};
+use crate::budget::Spent;
 
 const MAX_PATH: u32 = 4096;
 
@@ -100,7 +101,10 @@ impl Wasi {
         let place = self.locate(path, needed)?;
         let ceiling = self.table.get(path.fd, needed)?.inheriting;
         let wanted = wanted & ceiling;
-        let fd = self.table.vacancy()?;
+        let Some(fd) = self.table.vacancy() else {
+            (self.on_spent)(Spent::OpenFiles);
+            return Err(Errno::MFILE);
+        };
         self.memory.read::<u32>(opened)?;
 
         // Guests ask for a directory with rights that only its files could use.
@@ -132,6 +136,7 @@ impl Wasi {
             let dir = Arc::new(Dir::from_std_file(file));
             (Object::Directory(dir), rights::DIRECTORY)
         } else {
+            let file = self.grants.disk.meter(file, writes)?;
             (Object::File(file), rights::FILE)
         };
         let descriptor = Descriptor {
@@ -188,23 +193,23 @@ impl Wasi {
 
     pub(super) fn path_create_directory(&self, path: GuestPath) -> Result {
         let place = self.locate_to_change(path, rights::PATH_CREATE_DIRECTORY)?;
-        Ok(place.dir.create_dir(&place.path)?)
+        Ok(self.grants.disk.create_dir(&place.dir, &place.path)?)
     }
 
     pub(super) fn path_remove_directory(&self, path: GuestPath) -> Result {
         let place = self.locate_to_change(path, rights::PATH_REMOVE_DIRECTORY)?;
-        Ok(place.dir.remove_dir(&place.path)?)
+        (self.grants).unname(&place, || place.dir.remove_dir(&place.path))
     }
 
     pub(super) fn path_unlink_file(&self, path: GuestPath) -> Result {
         let place = self.locate_to_change(path, rights::PATH_UNLINK_FILE)?;
-        Ok(place.dir.remove_file(&place.path)?)
+        (self.grants).unname(&place, || place.dir.remove_file(&place.path))
     }
 
     pub(super) fn path_rename(&self, from: GuestPath, to: GuestPath) -> Result {
         let from = self.locate_to_change(from, rights::PATH_RENAME_SOURCE)?;
         let to = self.locate_to_change(to, rights::PATH_RENAME_TARGET)?;
-        Ok(from.dir.rename(&from.path, &to.dir, &to.path)?)
+        (self.grants).unname(&to, || from.dir.rename(&from.path, &to.dir, &to.path))
     }
 
     /// The answer to `path_link` and `path_symlink`. A link that a job left behind could lead its

@@ -1,12 +1,11 @@
 //! MPI-IO's way to files, which is bound by the same grants as WASI's.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{MetadataExt, OpenOptions};
-use gangway_mpi::{FileSystem, Opening};
+use gangway_mpi::{FileSystem, Opening, Storage};
 
 use super::Grants;
 use super::errno::Errno;
@@ -19,7 +18,7 @@ impl FileSystem for Grants {
         Some(i128::from(found.ctime()) * 1_000_000_000 + i128::from(found.ctime_nsec()))
     }
 
-    fn open(&self, path: &Path, how: Opening) -> io::Result<File> {
+    fn open(&self, path: &Path, how: Opening) -> io::Result<Box<dyn Storage>> {
         let mut place = self.locate(path)?;
         if how.write {
             place = self.for_writing(&place)?;
@@ -32,7 +31,8 @@ impl FileSystem for Grants {
             .create_new(how.create && how.exclusive)
             .follow(FollowSymlinks::follow(place.follow));
         let file = place.dir.open_with(&place.path, &options);
-        Ok(file.map_err(Errno::from)?.into_std())
+        let file = file.map_err(Errno::from)?.into_std();
+        Ok(Box::new(self.disk.meter(file, how.write)?))
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
@@ -40,6 +40,6 @@ impl FileSystem for Grants {
             follow: false,
             ..self.locate(path)?
         })?;
-        Ok(place.dir.remove_file(&place.path).map_err(Errno::from)?)
+        Ok(self.unname(&place, || place.dir.remove_file(&place.path))?)
     }
 }

@@ -1,6 +1,5 @@
 //! A rank's open descriptors.
 
-use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
@@ -10,8 +9,7 @@ use gangway_wire::gang::Stream;
 use super::errno::{Errno, Result};
 use super::grants::Grants;
 use super::rights;
-
-const MAX_DESCRIPTORS: usize = 1024;
+use crate::budget::disk::MeteredFile;
 
 pub(super) enum Object {
     /// The runner's own standard input.
@@ -19,7 +17,7 @@ pub(super) enum Object {
     /// The standard input of every rank but the first.
     EmptyInput,
     Output(Stream),
-    File(File),
+    File(MeteredFile),
     Directory(Arc<Dir>),
 }
 
@@ -42,6 +40,8 @@ pub(super) struct Descriptor {
 }
 
 impl Descriptor {
+    pub(super) const APPEND: u16 = 1;
+
     fn stream(object: Object, direction: u64) -> Self {
         Self {
             object,
@@ -72,10 +72,14 @@ impl Descriptor {
     }
 }
 
-pub(super) struct Table(Vec<Option<Descriptor>>);
+pub(super) struct Table {
+    slots: Vec<Option<Descriptor>>,
+    most: usize,
+}
 
 impl Table {
-    pub(super) fn new(grants: &Grants, has_stdin: bool) -> Self {
+    /// With room for `open_files` beside those that a rank starts with.
+    pub(super) fn new(grants: &Grants, has_stdin: bool, open_files: usize) -> Self {
         let stdin = if has_stdin {
             Object::Stdin
         } else {
@@ -97,24 +101,26 @@ impl Table {
                 path: root.guest.clone(),
             }),
         });
-        Self(streams.into_iter().chain(dirs).map(Some).collect())
+        let slots: Vec<_> = streams.into_iter().chain(dirs).map(Some).collect();
+        let most = slots.len() + open_files;
+        Self { slots, most }
     }
 
     /// The descriptor `fd`, if it has the `needed` rights.
     pub(super) fn get(&self, fd: u32, needed: u64) -> Result<&Descriptor> {
-        let slot = self.0.get(fd as usize).and_then(Option::as_ref);
+        let slot = self.slots.get(fd as usize).and_then(Option::as_ref);
         let descriptor = slot.ok_or(Errno::BADF)?;
         descriptor.require(needed)?;
         Ok(descriptor)
     }
 
     pub(super) fn get_mut(&mut self, fd: u32) -> Result<&mut Descriptor> {
-        let slot = self.0.get_mut(fd as usize).and_then(Option::as_mut);
+        let slot = self.slots.get_mut(fd as usize).and_then(Option::as_mut);
         slot.ok_or(Errno::BADF)
     }
 
     /// The file `fd`, for a call that makes no sense on a stream or directory.
-    pub(super) fn file(&self, fd: u32, needed: u64) -> Result<&File> {
+    pub(super) fn file(&self, fd: u32, needed: u64) -> Result<&MeteredFile> {
         let descriptor = self.get(fd, rights::NONE)?;
         match &descriptor.object {
             Object::File(file) => descriptor.require(needed).map(|()| file),
@@ -132,22 +138,22 @@ impl Table {
     }
 
     /// The lowest number that is not in use.
-    pub(super) fn vacancy(&self) -> Result<u32> {
-        let hole = self.0.iter().position(Option::is_none);
-        let end = (self.0.len() < MAX_DESCRIPTORS).then_some(self.0.len());
-        hole.or(end).map(|fd| fd as u32).ok_or(Errno::MFILE)
+    pub(super) fn vacancy(&self) -> Option<u32> {
+        let hole = self.slots.iter().position(Option::is_none);
+        let end = (self.slots.len() < self.most).then_some(self.slots.len());
+        hole.or(end).map(|fd| fd as u32)
     }
 
     /// Puts `descriptor` at a number that is vacant or in use, closing whatever was there.
     pub(super) fn place(&mut self, fd: u32, descriptor: Descriptor) {
-        match self.0.get_mut(fd as usize) {
+        match self.slots.get_mut(fd as usize) {
             Some(slot) => *slot = Some(descriptor),
-            None => self.0.push(Some(descriptor)),
+            None => self.slots.push(Some(descriptor)),
         }
     }
 
     pub(super) fn remove(&mut self, fd: u32) -> Result<Descriptor> {
-        let slot = self.0.get_mut(fd as usize).and_then(Option::take);
+        let slot = self.slots.get_mut(fd as usize).and_then(Option::take);
         slot.ok_or(Errno::BADF)
     }
 }

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use gangway_wire::gang::Stream;
 
 use super::errno::{Errno, Result};
-use super::table::Object;
+use super::table::{Descriptor, Object};
 use super::{Wasi, rights};
 
 /// Linux's `IOV_MAX`. Further buffers are left for the guest's next call.
@@ -35,7 +35,7 @@ impl Wasi {
     pub(super) fn fd_write(&self, fd: u32, list: u32, count: u32, done: u32) -> Result {
         let buffers = self.buffers(list, count, done)?;
         let bytes = match &self.table.get(fd, rights::FD_WRITE)?.object {
-            Object::File(file) => self.transfer(file, Direction::Write, &buffers, None)?,
+            Object::File(_) => self.write_file(fd, &buffers, None)?,
             Object::Output(stream) => self.print(*stream, &buffers)?,
             Object::Stdin | Object::EmptyInput | Object::Directory(_) => return Err(Errno::BADF),
         };
@@ -50,10 +50,21 @@ impl Wasi {
     }
 
     pub(super) fn fd_pwrite(&self, fd: u32, list: u32, count: u32, at: u64, done: u32) -> Result {
-        let file = self.table.file(fd, rights::FD_WRITE)?;
         let buffers = self.buffers(list, count, done)?;
-        let bytes = self.transfer(file, Direction::Write, &buffers, Some(at))?;
+        let bytes = self.write_file(fd, &buffers, Some(at))?;
         Ok(self.memory.write(done, bytes)?)
+    }
+
+    fn write_file(&self, fd: u32, buffers: &[[u32; 2]], offset: Option<u64>) -> Result<u32> {
+        let file = self.table.file(fd, rights::FD_WRITE)?;
+        let len = buffers.iter().map(|&[_, len]| u64::from(len)).sum();
+        let write = || Ok(self.transfer(file, Direction::Write, buffers, offset));
+        // Linux then ignores the offset.
+        if self.table.get(fd, rights::NONE)?.flags & Descriptor::APPEND != 0 {
+            return file.append(len, write)?;
+        }
+        let start = || offset.map_or_else(|| Ok(rustix::fs::tell(file)?), Ok);
+        file.write(start, len, write)?
     }
 
     /// The guest's `[address, length]` pairs. They and the place for the result are checked first,

@@ -49,6 +49,7 @@ impl Verdict {
             Some(ShareEnd::Stopped) => return self.cut_short = true,
             Some(ShareEnd::Finished(outcome)) => match outcome {
                 Outcome::Success => return,
+                Outcome::OverLimit(breach) => Ending::OverLimit { node, breach },
                 Outcome::Broken { reason } => Ending::RunnerBroke { node, reason },
                 Outcome::RankFailed {
                     rank,

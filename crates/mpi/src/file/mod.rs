@@ -32,8 +32,17 @@ const PIECE: usize = 1 << 20;
 pub trait FileSystem: Send + Sync {
     /// When it last changed, in nanoseconds of this node's real-time clock; `None` if it is absent.
     fn changed_at(&self, path: &Path) -> Option<i128>;
-    fn open(&self, path: &Path, how: Opening) -> io::Result<File>;
+    fn open(&self, path: &Path, how: Opening) -> io::Result<Box<dyn Storage>>;
     fn remove(&self, path: &Path) -> io::Result<()>;
+}
+
+/// An open file. Every change goes through it, so that the job can be charged.
+pub trait Storage: Send + Sync {
+    fn for_reading(&self) -> &File;
+    fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
+    fn set_len(&self, len: u64) -> io::Result<()>;
+    /// As `fallocate`.
+    fn allocate(&self, offset: u64, len: u64) -> io::Result<()>;
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -1,7 +1,6 @@
 //! The files whose home is this node, and the orders that work on them.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -9,14 +8,13 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
-use rustix::fs::{FallocateFlags, fallocate};
 use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 use super::home::Presence;
 use super::sieve::Sieve;
-use super::{FileSystem, Opening, as_path};
+use super::{FileSystem, Opening, Storage, as_path};
 use crate::agent::Client;
 use crate::datatype::Runs;
 use crate::{Buffer, Result};
@@ -76,7 +74,7 @@ pub(crate) struct Files {
 }
 
 struct Open {
-    file: File,
+    file: Box<dyn Storage>,
     is_readable: bool,
     shared_pointer: AtomicI64,
     atomic: Mutex<()>,
@@ -153,7 +151,7 @@ impl Files {
         let readable = system.open(path, Opening { read: true, ..how });
         let is_readable = readable.is_ok();
         let file = readable.or_else(|_| system.open(path, how))?;
-        let metadata = file.metadata()?;
+        let metadata = file.for_reading().metadata()?;
         if metadata.is_dir() {
             return Err(Errno::ISDIR.into());
         }
@@ -181,7 +179,7 @@ impl FileOrder {
 
 impl Open {
     fn attempt(&self, task: &Task, data: &Buffer, writing: &RwLock<()>) -> io::Result<i64> {
-        let file = &self.file;
+        let (file, readable) = (&*self.file, self.file.for_reading());
         match *task {
             Task::Read {
                 ref runs, atomic, ..
@@ -191,7 +189,7 @@ impl Open {
                 in_pieces(runs, data, |offset, at, bounce| {
                     let read = match &mut sieve {
                         Some(sieve) => sieve.read_at(bounce, offset)?,
-                        None => file.read_at(bounce, offset)?,
+                        None => readable.read_at(bounce, offset)?,
                     };
                     data.write(at, &bounce[..read]);
                     Ok(read)
@@ -214,15 +212,18 @@ impl Open {
                     .map_or(Ok(()), Sieve::flush)
                     .map(|()| written)
             }
-            Task::Size => Ok(file.metadata()?.len() as i64),
+            Task::Size => Ok(readable.metadata()?.len() as i64),
             Task::Resize(size) => file.set_len(size).map(|()| 0),
             Task::Reserve(0) => Ok(0),
-            Task::Reserve(size) => match fallocate(file, FallocateFlags::empty(), 0, size) {
+            Task::Reserve(size) => match file.allocate(0, size) {
                 // The file system sets no room aside, but the file must still grow.
-                Err(Errno::OPNOTSUPP) => file.set_len(size.max(file.metadata()?.len())).map(|()| 0),
-                result => Ok(result.map(|()| 0)?),
+                Err(error) if Errno::from_io_error(&error) == Some(Errno::OPNOTSUPP) => {
+                    let size = size.max(readable.metadata()?.len());
+                    file.set_len(size).map(|()| 0)
+                }
+                result => result.map(|()| 0),
             },
-            Task::Sync => file.sync_all().map(|()| 0),
+            Task::Sync => readable.sync_all().map(|()| 0),
             Task::Advance(by) => (self.shared_pointer)
                 .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |at| at.checked_add(by))
                 .map_err(|_| Errno::OVERFLOW.into()),

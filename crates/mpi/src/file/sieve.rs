@@ -1,10 +1,10 @@
 //! Many short runs that lie close together are read, or patched and written back, a stretch at a
 //! time, since copying the gaps costs less than a system call for each run.
 
-use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use super::Storage;
 use crate::datatype::Runs;
 
 const STRETCH: usize = 256 << 10;
@@ -13,7 +13,7 @@ const WORTH_A_CALL: i64 = 4 << 10;
 const MIN_RUNS: usize = 64;
 
 pub(super) struct Sieve<'a> {
-    file: &'a File,
+    file: &'a dyn Storage,
     start: u64,
     bytes: Vec<u8>,
     /// How many of the bytes the file had.
@@ -24,7 +24,7 @@ pub(super) struct Sieve<'a> {
 
 impl<'a> Sieve<'a> {
     /// `None` if the runs are too few or too far apart.
-    pub fn for_runs(file: &'a File, runs: &Runs) -> Option<Self> {
+    pub fn for_runs(file: &'a dyn Storage, runs: &Runs) -> Option<Self> {
         let (mut count, mut last) = (0, None);
         for (start, _) in runs.iter() {
             let step = start.wrapping_sub(last.replace(start).unwrap_or(start));
@@ -49,7 +49,7 @@ impl<'a> Sieve<'a> {
             self.flush()?;
             self.bytes.resize(STRETCH, 0);
             (self.start, self.present) = (offset, 0);
-            while let read @ 1.. = (self.file).read_at(
+            while let read @ 1.. = self.file.for_reading().read_at(
                 &mut self.bytes[self.present..],
                 offset + self.present as u64,
             )? {

@@ -66,7 +66,7 @@ mod tests {
 
     #[test]
     fn the_linker_defines_every_function_of_the_table_with_its_signature() {
-        let mut linker = Linker::new(&crate::sandbox::engine().unwrap());
+        let mut linker = Linker::new(&crate::sandbox::engine(&Default::default()).unwrap());
         add_to_linker(&mut linker).unwrap();
         for import in mpi_imports() {
             assert!(

@@ -1,43 +1,54 @@
 //! Bounds on a rank's memory and tables. Growth passes through here, so this is also what keeps
 //! [`GuestMemory`] up to date.
 
+use std::ops::Range;
+
 use wasmtime::ResourceLimiter;
 
 use super::GuestMemory;
 use super::engine::{ADDRESS_SPACE, EXCEPTION_HEAP};
+use crate::budget::heap;
 
-pub(super) const MAX_TABLE_ELEMENTS: usize = 1 << 20;
 const MAX_TABLES: usize = 8;
 
 /// Growth that a rank was refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Refusal {
-    Memory { limit: u64, wanted: u64 },
+    Memory {
+        limit: u64,
+        wanted: u64,
+    },
+    /// It was within its limit, but the host's objects had taken the room.
+    Crowded {
+        limit: u64,
+    },
     AddressSpace,
     Table,
 }
 
-pub(super) struct Limits {
+pub(super) struct Growth {
     max_memory: u64,
+    max_elements: u64,
     /// Set once the rank is instantiated.
     memory: Option<GuestMemory>,
-    /// The size to go back to if the growth last allowed turns out to fail.
-    size_before_growth: Option<usize>,
+    /// The growth last allowed, to be undone if it turns out to fail.
+    allowed: Option<Range<usize>>,
     refusal: Option<Refusal>,
 }
 
-impl Limits {
-    pub(super) fn new(max_memory: u64) -> Self {
+impl Growth {
+    pub(super) fn new(max_memory: u64, max_elements: u64) -> Self {
         Self {
             max_memory,
+            max_elements,
             memory: None,
-            size_before_growth: None,
+            allowed: None,
             refusal: None,
         }
     }
 
     /// # Safety
-    /// `memory` must be attached to the one linear memory of the store that these limits govern.
+    /// `memory` must be attached to the one linear memory of the store that this governs.
     pub(super) unsafe fn follow(&mut self, memory: GuestMemory) {
         self.memory = Some(memory);
     }
@@ -48,7 +59,7 @@ impl Limits {
     }
 }
 
-impl ResourceLimiter for Limits {
+impl ResourceLimiter for Growth {
     // wasmtime asks here for the exception heap too, without saying which memory it means. That
     // heap is made during instantiation and every attempt to grow it fails, so any growth that
     // succeeds later is the linear memory's.
@@ -58,7 +69,7 @@ impl ResourceLimiter for Limits {
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.size_before_growth = None;
+        self.allowed = None;
         if self.memory.is_some_and(|memory| memory.size() != current) {
             return Ok(false);
         }
@@ -74,8 +85,12 @@ impl ResourceLimiter for Limits {
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
+        if !heap::try_charge((desired - current) as u64) {
+            self.refusal = Some(Refusal::Crowded { limit });
+            return Ok(false);
+        }
+        self.allowed = Some(current..desired);
         if let Some(memory) = self.memory {
-            self.size_before_growth = Some(current);
             // SAFETY: before any other code runs on this thread, wasmtime either grows the memory
             // in place or calls `memory_grow_failed`.
             unsafe { memory.set_size(desired) };
@@ -84,9 +99,13 @@ impl ResourceLimiter for Limits {
     }
 
     fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
-        if let (Some(memory), Some(size)) = (self.memory, self.size_before_growth.take()) {
+        let Some(growth) = self.allowed.take() else {
+            return Ok(());
+        };
+        heap::refund(growth.len() as u64);
+        if let Some(memory) = self.memory {
             // SAFETY: the memory had this size before, and never shrinks.
-            unsafe { memory.set_size(size) };
+            unsafe { memory.set_size(growth.start) };
         }
         Ok(())
     }
@@ -97,10 +116,10 @@ impl ResourceLimiter for Limits {
         desired: usize,
         _maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        if desired > MAX_TABLE_ELEMENTS {
+        if desired as u64 > self.max_elements {
             self.refusal = Some(Refusal::Table);
         }
-        Ok(desired <= MAX_TABLE_ELEMENTS)
+        Ok(desired as u64 <= self.max_elements)
     }
 
     fn tables(&self) -> usize {
