@@ -9,6 +9,7 @@ mod examples;
 mod faults;
 mod files;
 mod harness;
+mod hostile;
 mod hpl;
 mod languages;
 mod mpi;

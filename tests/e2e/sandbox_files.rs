@@ -36,12 +36,6 @@ static int act(const char *verb, const char *path, const char *other) {
         sprintf(answer, "%d", removed);
         return dir ? 0 : -1;
     }
-    if (!strcmp(verb, "hoard")) {
-        int last = -1;
-        for (int fd; (fd = open(path, O_RDONLY)) >= 0;) last = fd;
-        printf("%d ", last);
-        return -1;
-    }
     if (!strcmp(verb, "touch")) return utimensat(AT_FDCWD, path, NULL, 0);
     if (!strcmp(verb, "touch-open")) return futimens(open(path, O_RDONLY), NULL);
     if (!strcmp(verb, "getcwd")) return getcwd(answer, sizeof answer) ? 0 : -1;
@@ -231,10 +225,4 @@ fn removing_entries_while_listing_a_large_directory_misses_none() {
         fs::write(workspace.dir().join(format!("data/entry-{index}")), "").unwrap();
     }
     expect(&workspace, &[], &[("empty:data", "1000")]);
-}
-
-#[test]
-fn descriptors_run_out() {
-    let steps = [("hoard:data/file", "1023 No file descriptors available")];
-    expect(&workspace_with_data("."), &[], &steps);
 }

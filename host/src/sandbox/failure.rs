@@ -72,6 +72,10 @@ fn cause(error: &wasmtime::Error, trace: Option<&WasmBacktrace>, limits: &Limits
             limits.bound(Limit::Stack),
             Limit::Stack.remedy()
         ),
+        // The stack that C keeps in its own memory overflows in the same way.
+        Some(Trap::MemoryOutOfBounds) => "trapped: out of bounds memory access, by a wild pointer \
+             or a full stack; link with -Wl,-z,stack-size=BYTES for a larger one"
+            .to_owned(),
         Some(trap) => format!("trapped: {}", trap.to_string().replace("wasm trap: ", "")),
         None if error.is::<wasmtime::ThrownException>() => {
             "threw an exception that nothing caught".to_owned()

@@ -1,5 +1,6 @@
 //! The directory, and perhaps the namespaces, in which commands run.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,6 +22,8 @@ pub struct Workspace {
     root: TempDir,
     pub(super) cluster_file: Option<PathBuf>,
     pub(super) cache: PathBuf,
+    /// More variables for its commands.
+    pub env: Vec<(&'static str, OsString)>,
 }
 
 impl Workspace {
@@ -47,6 +50,7 @@ impl Workspace {
             root,
             cluster_file: None,
             cache: kept_dir("cache"),
+            env: Vec::new(),
         }
     }
 
@@ -73,6 +77,7 @@ impl Workspace {
             Some(file) => command.env("GANGWAY_CLUSTER", file),
             None => command.env_remove("GANGWAY_CLUSTER"),
         };
+        command.envs(self.env.clone());
         command
     }
 

@@ -1,0 +1,99 @@
+//! Native code in a real runner, and a kernel that cannot confine it.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use crate::harness::{Cluster, Process, Workspace, c_module};
+
+/// Prints what the stand-in library leaves in the product.
+const CALLER: &str = r#"
+#include <cblas.h>
+#include <stdio.h>
+enum { N = 200 };
+static double a[N * N], c[N * N];
+int main(void) {
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, N, N, N, 1, a, N, a, N, 0, c, N);
+    printf("before: key %g, cache %g, program %g\n", c[0], c[1], c[2]);
+    printf("confined: key %g, cache %g, program %g\n", c[3], c[4], c[5]);
+}
+"#;
+
+#[test]
+fn native_code_in_a_runner_cannot_read_the_key_write_the_cache_or_run_a_program() {
+    if let [gap, ..] = gangway_host::confinement_gaps()[..] {
+        return eprintln!("skipped: {gap}");
+    }
+    let mut workspace =
+        Workspace::with(&[("library.c", include_str!("../guests/hostile/library.c"))]);
+    let (dir, state) = (workspace.dir(), workspace.dir().with_file_name("cluster"));
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-o", "libopenblas.so.0", "library.c"]);
+    cc.arg(format!("-DKEY={:?}", state.join("admin.toml")));
+    cc.arg(format!("-DCACHE={:?}", state.join("compiled")));
+    assert!(cc.current_dir(&dir).status().unwrap().success());
+    workspace.env = vec![
+        ("LD_LIBRARY_PATH", dir.into()),
+        ("GANGWAY_BLAS", "openblas".into()),
+    ];
+
+    let cluster = Cluster::start_in(workspace, 1, 1, &["--require-confinement"]);
+    assert_eq!(
+        cluster
+            .gangway(&["run", &c_module(CALLER)])
+            .success()
+            .stdout,
+        "before: key 1, cache 1, program 1\nconfined: key 0, cache 0, program 0\n"
+    );
+}
+
+/// `gangway ARGS`, to which the kernel answers as if it lacked the system call.
+fn lacking(call: libc::c_long, workspace: &Workspace, args: &[&str]) -> Process {
+    let (refuse, arch) = (
+        SeccompAction::Errno(libc::ENOSYS as u32),
+        std::env::consts::ARCH,
+    );
+    let rules = [(call, Vec::new())].into();
+    let filter = SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        refuse,
+        arch.try_into().unwrap(),
+    );
+    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
+    let mut command = workspace.command(args);
+    // SAFETY: it makes two system calls, and allocates only if they fail.
+    unsafe {
+        command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(std::io::Error::other))
+    };
+    Process::spawn(command)
+}
+
+#[test]
+fn a_node_says_what_its_kernel_lacks_and_can_refuse_work() {
+    let module = c_module("int main(void) { return 0; }");
+    for (call, gap) in [
+        (
+            libc::SYS_landlock_create_ruleset,
+            "this kernel has no Landlock",
+        ),
+        (libc::SYS_seccomp, "this kernel has no seccomp"),
+    ] {
+        let mut workspace = Workspace::new();
+        let strict = lacking(
+            call,
+            &workspace,
+            &["node", "--dir=n", "--require-confinement"],
+        );
+        strict.finish().exits(2).says(gap).says("takes no work");
+
+        let up = lacking(call, &workspace, &["up", "--dir=up"]);
+        let admin = workspace.dir().join("up/admin.toml");
+        crate::harness::wait_for("the cluster", || admin.exists().then_some(()));
+        workspace.env = vec![("GANGWAY_CLUSTER", admin.into())];
+        workspace.gangway(&["run", &module]).success();
+        up.signal(rustix::process::Signal::TERM);
+        up.finish().says(gap);
+    }
+}
