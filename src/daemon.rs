@@ -1,7 +1,7 @@
 //! What every command that stays up needs: a log, and a directory of its own.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -11,10 +11,25 @@ use crate::{directories, terminal};
 
 pub fn log_to_stderr() {
     tracing_subscriber::fmt()
-        .with_writer(io::stderr)
+        .with_writer(|| OneLine)
         .with_target(false)
         .log_internal_errors(false)
         .init();
+}
+
+/// Is given one whole event at a time. Whatever that quotes, it stays one line of plain text.
+struct OneLine;
+
+impl Write for OneLine {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let text = String::from_utf8_lossy(event.strip_suffix(b"\n").unwrap_or(event));
+        io::stderr().write_all((terminal::escape(&text) + "\n").as_bytes())?;
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
 }
 
 /// A directory that no other daemon can use for as long as this lives.

@@ -7,27 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Context;
 use gangway_wire::gang::Stream;
 use gangway_wire::protocol::Output;
+pub use gangway_wire::text::escape;
+use gangway_wire::text::{escape_lines, is_dangerous};
 
 /// Whether a job has left a line without its end where Gangway's next words would join it.
 static LINE_OPEN: AtomicBool = AtomicBool::new(false);
-
-/// Control characters, and those that reorder the text around them.
-fn is_dangerous(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Makes `text` one harmless line.
-pub fn escape(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_dangerous(character) {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
-}
 
 /// Gangway's own words, on standard error.
 pub fn say(message: impl Display) {
@@ -55,7 +39,9 @@ pub fn print_json(value: &serde_json::Value) -> anyhow::Result<()> {
     let mut text = String::new();
     for character in format!("{value:#}\n").chars() {
         if character != '\n' && is_dangerous(character) {
-            text += &format!("\\u{:04x}", u32::from(character));
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                text += &format!("\\u{unit:04x}");
+            }
         } else {
             text.push(character);
         }
@@ -75,6 +61,21 @@ pub fn relay(output: &Output) -> io::Result<()> {
         Stream::Stdout => write_now(io::stdout(), &output.bytes),
         Stream::Stderr => write_now(io::stderr(), &output.bytes),
     }
+}
+
+/// The output of someone else's job, which must not drive this user's terminal.
+pub fn relay_as_text(output: &Output) -> io::Result<()> {
+    let is_terminal = match output.stream {
+        Stream::Stdout => io::stdout().is_terminal(),
+        Stream::Stderr => io::stderr().is_terminal(),
+    };
+    if !is_terminal {
+        return relay(output);
+    }
+    relay(&Output {
+        stream: output.stream,
+        bytes: escape_lines(&String::from_utf8_lossy(&output.bytes)).into(),
+    })
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use gangway_client::{Client, Event};
 use gangway_wire::job::JobInfo;
-use gangway_wire::protocol::Until;
+use gangway_wire::protocol::{Output, Until};
 
 use crate::job_name::JobName;
 use crate::{cluster, terminal};
 
 /// How often `--follow` asks whether an array has issued more tasks.
 const TASK_PAUSE: Duration = Duration::from_millis(250);
+
+type Show = fn(&Output) -> std::io::Result<()>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,21 +32,33 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         false => (client, Until::Now),
     };
     let job = client.status(args.job.id(&client).await?).await?;
+    let show = match client.who_am_i().await?.name == job.owner {
+        true => terminal::relay,
+        false => terminal::relay_as_text,
+    };
     match job.array {
-        Some(_) => relay_tasks(&client, job, until).await?,
-        None => _ = relay(&client, &job, until, None).await?,
+        Some(_) => relay_tasks(&client, job, until, show).await?,
+        None => _ = relay(&client, &job, until, None, show).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// One task after another, so that their lines do not mingle.
-async fn relay_tasks(client: &Client, mut array: JobInfo, until: Until) -> anyhow::Result<()> {
+async fn relay_tasks(
+    client: &Client,
+    mut array: JobInfo,
+    until: Until,
+    show: Show,
+) -> anyhow::Result<()> {
     let mut shown = 0;
     while let Some(info) = &array.array {
         for index in info.tasks.indices().take(info.issued as usize).skip(shown) {
             if let Some(task) = client.task(array.id, index).await? {
                 let heading = format!("task {}", JobName::of(&task));
-                if relay(client, &task, until, Some(heading)).await?.is_break() {
+                if relay(client, &task, until, Some(heading), show)
+                    .await?
+                    .is_break()
+                {
                     return Ok(());
                 }
             }
@@ -66,6 +80,7 @@ async fn relay(
     job: &JobInfo,
     until: Until,
     mut heading: Option<String>,
+    show: Show,
 ) -> anyhow::Result<ControlFlow<()>> {
     let mut log = client.log(job.id, until);
     while let Some(event) = log.next().await? {
@@ -73,7 +88,7 @@ async fn relay(
             continue;
         };
         heading.take().into_iter().for_each(terminal::say);
-        if let Err(error) = terminal::relay(&output) {
+        if let Err(error) = show(&output) {
             return terminal::unless_reader_left(error).map(ControlFlow::Break);
         }
     }

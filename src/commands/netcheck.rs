@@ -63,7 +63,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     {
         if let Some(problem) = problem {
             terminal::say(format_args!(
-                "the link between {first} and {second} is {problem}"
+                "the link between {first} and {second} is {}",
+                terminal::escape(problem)
             ));
         }
     }

@@ -6,7 +6,7 @@ use gangway_wire::units::Size;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::readers::{size, text, time, whole};
+use super::readers::{limit, size, text, time, whole};
 use crate::values::{HostAndPort, Listen, Span};
 
 #[derive(Debug, Default, Deserialize)]
@@ -28,6 +28,16 @@ pub struct ControllerSection {
     min_free: Option<Size>,
     #[serde(deserialize_with = "size")]
     log_limit: Option<Size>,
+    #[serde(deserialize_with = "limit")]
+    max_strangers: Option<usize>,
+    #[serde(deserialize_with = "limit")]
+    max_connections_per_user: Option<usize>,
+    #[serde(deserialize_with = "limit")]
+    max_requests_per_user: Option<usize>,
+    #[serde(deserialize_with = "size")]
+    max_stored_per_user: Option<Size>,
+    #[serde(deserialize_with = "size")]
+    max_queue_memory_per_user: Option<Size>,
 }
 
 impl ControllerSection {
@@ -40,6 +50,14 @@ impl ControllerSection {
             keep_for: self.keep_for.map_or(usual.keep_for, |span| span.0),
             min_free: self.min_free.unwrap_or(usual.min_free),
             log_limit: self.log_limit.unwrap_or(usual.log_limit),
+            max_connections_per_user: (self.max_connections_per_user)
+                .unwrap_or(usual.max_connections_per_user),
+            max_requests_per_user: (self.max_requests_per_user)
+                .unwrap_or(usual.max_requests_per_user),
+            max_stored_per_user: (self.max_stored_per_user).unwrap_or(usual.max_stored_per_user),
+            max_queue_memory_per_user: (self.max_queue_memory_per_user)
+                .unwrap_or(usual.max_queue_memory_per_user),
+            max_strangers: self.max_strangers.unwrap_or(usual.max_strangers),
         }
     }
 }

@@ -66,7 +66,15 @@ impl Client {
 
     pub(crate) async fn converse(&self, request: Request) -> Result<(SendStream, Replies)> {
         let connection = self.line.connection.lock().await.clone();
-        match link::open(&connection, &request).await {
+        let open = async {
+            let (mut send, recv) = connection.open_bi().await?;
+            match frame::write(&mut send, &request).await {
+                // If the controller stops listening, its reply says why.
+                Err(error) if error.kind() != io::ErrorKind::ConnectionReset => Err(error),
+                _ => Ok((send, recv)),
+            }
+        };
+        match open.await {
             Ok((send, recv)) => Ok((send, Replies { recv, connection })),
             Err(error) => Err(explain(&connection, error).await),
         }
@@ -141,6 +149,7 @@ impl Replies {
     pub async fn next(&mut self) -> Result<Reply> {
         match frame::read(&mut self.recv).await {
             Ok(Reply::Refused(reason)) => Err(ClientError::Refused(reason)),
+            Ok(Reply::Busy(reason)) => Err(ClientError::Busy(reason)),
             Ok(reply) => Ok(reply),
             Err(error) => Err(explain(&self.connection, error).await),
         }
@@ -165,7 +174,10 @@ async fn explain(connection: &Connection, error: io::Error) -> ClientError {
         Ok(ConnectionError::ApplicationClosed(close)) if close.reason.ends_with(b"revoked") => {
             ClientError::Refused("this key was revoked; ask an admin for a token".into())
         }
-        Ok(ConnectionError::ApplicationClosed(_)) => ClientError::Lost("it stopped".into()),
+        Ok(closed @ ConnectionError::ApplicationClosed(_)) => match closed.into() {
+            LinkError::Busy(reason) => ClientError::Lost(reason),
+            _ => ClientError::Lost("it stopped".into()),
+        },
         Ok(ConnectionError::Reset) => ClientError::Lost("it was restarted".into()),
         Ok(cause) => ClientError::Lost(cause.to_string()),
         Err(_) => ClientError::Garbled(format!("it broke off ({error}); see its log")),

@@ -64,6 +64,9 @@ pub enum ClientError {
     /// The controller said no, and changed nothing.
     #[error("{0}")]
     Refused(String),
+    /// The user has too much open to be answered just now.
+    #[error("{0}")]
+    Busy(String),
     /// The request may or may not have taken effect.
     #[error("lost contact with the controller: {0}")]
     Lost(String),

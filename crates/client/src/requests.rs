@@ -127,10 +127,13 @@ impl Client {
     pub async fn pass_input(&self, job: JobId, chunk: InputChunk) -> Result<()> {
         let request = ClientRequest::Input { job, chunk };
         loop {
-            match self.ask(request.clone()).await? {
-                Reply::Done => return Ok(()),
-                Reply::Again => tokio::time::sleep(INPUT_PAUSE).await,
-                _ => return Err(ClientError::out_of_turn()),
+            match self.ask(request.clone()).await {
+                Ok(Reply::Done) => return Ok(()),
+                Ok(Reply::Again) | Err(ClientError::Busy(_)) => {
+                    tokio::time::sleep(INPUT_PAUSE).await
+                }
+                Ok(_) => return Err(ClientError::out_of_turn()),
+                Err(error) => return Err(error),
             }
         }
     }

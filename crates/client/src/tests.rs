@@ -48,9 +48,9 @@ async fn meet() -> (Client, Controller) {
 }
 
 async fn accept(endpoint: &Endpoint) -> Connection {
-    link::accept(endpoint.accept().await.unwrap())
-        .await
-        .unwrap()
+    let connection = endpoint.accept().await.unwrap().await.unwrap();
+    link::greet(&connection).await.unwrap();
+    connection
 }
 
 impl Controller {

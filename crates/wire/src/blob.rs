@@ -10,6 +10,14 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 /// How much of a blob is in memory at a time.
 pub const CHUNK_BYTES: usize = 256 << 10;
 
+/// About what a file of `size` bytes takes from a disk. A directory counts as an empty file.
+pub fn on_disk(size: u64) -> u64 {
+    const BLOCK_BYTES: u64 = 4096;
+    size.div_ceil(BLOCK_BYTES)
+        .max(1)
+        .saturating_mul(BLOCK_BYTES)
+}
+
 /// The name of a blob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct BlobHash([u8; blake3::OUT_LEN]);
@@ -111,11 +119,17 @@ impl BlobStore {
         Received::from_stream(stream, hash, size, &self.dir).await
     }
 
-    /// Adds a blob from [`BlobStore::receive`]. Blocks until it is on disk.
-    pub fn keep(&self, blob: Received) -> io::Result<()> {
+    /// Adds a blob from [`BlobStore::receive`]. Blocks until it is on disk, and says whether it is new.
+    pub fn keep(&self, blob: Received) -> io::Result<bool> {
         std::fs::File::open(&blob.path)?.sync_all()?;
-        blob.path.persist(self.path(blob.hash))?;
-        std::fs::File::open(&self.dir)?.sync_all()
+        let (place, mut is_new) = (self.path(blob.hash), true);
+        // Of two that bring one blob at once, only one finds it new. Not every file system can tell.
+        if let Err(failed) = blob.path.persist_noclobber(&place) {
+            is_new = failed.error.kind() != io::ErrorKind::AlreadyExists;
+            failed.path.persist(place)?;
+        }
+        std::fs::File::open(&self.dir)?.sync_all()?;
+        Ok(is_new)
     }
 }
 
@@ -135,7 +149,9 @@ mod tests {
 
         let received = store.receive(&bytes[..], hash, size).await.unwrap();
         assert!(!store.contains(hash));
-        store.keep(received).unwrap();
+        assert!(store.keep(received).unwrap());
+        let again = store.receive(&bytes[..], hash, size).await.unwrap();
+        assert!(!store.keep(again).unwrap());
         assert_eq!(std::fs::read(store.path(hash)).unwrap(), bytes);
     }
 }

@@ -26,7 +26,29 @@ pub async fn write(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize)
 
 /// Receives one message; the end of the stream is `UnexpectedEof`. Not cancel-safe.
 pub async fn read<T: DeserializeOwned>(from: &mut (impl AsyncRead + Unpin)) -> io::Result<T> {
-    let mut body = vec![0; bounded(from.read_u32_le().await? as usize)?];
+    read_up_to(from, MAX_FRAME_BYTES).await
+}
+
+/// Like [`read`], from a peer that may make us hold only `limit` bytes.
+pub async fn read_up_to<T: DeserializeOwned>(
+    from: &mut (impl AsyncRead + Unpin),
+    limit: usize,
+) -> io::Result<T> {
+    let length = within(read_length(from).await?, limit)?;
+    read_body(from, length).await
+}
+
+/// The first half of [`read`], for a caller that counts memory before it is spent.
+pub async fn read_length(from: &mut (impl AsyncRead + Unpin)) -> io::Result<usize> {
+    bounded(from.read_u32_le().await? as usize)
+}
+
+/// The second half of [`read`].
+pub async fn read_body<T: DeserializeOwned>(
+    from: &mut (impl AsyncRead + Unpin),
+    length: usize,
+) -> io::Result<T> {
+    let mut body = vec![0; bounded(length)?];
     from.read_exact(&mut body).await?;
     decode(&body)
 }
@@ -36,9 +58,13 @@ pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
 }
 
 pub(crate) fn bounded(length: usize) -> io::Result<usize> {
-    if length > MAX_FRAME_BYTES {
+    within(length, MAX_FRAME_BYTES)
+}
+
+fn within(length: usize, limit: usize) -> io::Result<usize> {
+    if length > limit {
         return Err(invalid(format_args!(
-            "{length} bytes, over the limit of {MAX_FRAME_BYTES}"
+            "{length} bytes, over the limit of {limit}"
         )));
     }
     Ok(length)

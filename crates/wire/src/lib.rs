@@ -13,6 +13,7 @@
 //! | [`member`], [`node`] | roles and tokens; what a node offers |
 //! | [`blob`], [`manifest`] | files named by their hash, and lists of them |
 //! | [`journal`], [`pattern`] | output on its way, and the names of its files |
+//! | [`text`] | makes users' text harmless to show |
 
 pub mod blob;
 pub mod cluster;
@@ -31,6 +32,7 @@ pub mod node;
 pub mod pattern;
 pub mod protocol;
 pub mod spec;
+pub mod text;
 pub mod tls;
 pub mod units;
 pub mod wishes;

@@ -5,10 +5,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use quinn::Connection;
 use quinn::crypto::{CryptoError, HmacKey};
 use quinn::{
-    Connection, ConnectionError, Endpoint, EndpointConfig, RecvStream, SendStream, TokioRuntime,
-    VarInt,
+    ConnectionError, Endpoint, EndpointConfig, RecvStream, SendStream, TokioRuntime, VarInt,
 };
 use quinn_proto::HashedConnectionIdGenerator;
 use serde::Serialize;
@@ -25,7 +25,14 @@ const IDLE_TIMEOUT_MS: u32 = 5000;
 /// How long a connection outlasts silence.
 pub const IDLE_TIMEOUT: Duration = Duration::from_millis(IDLE_TIMEOUT_MS as u64);
 /// Bounds the memory that one connection's unread data takes.
-const WINDOW: u32 = 16 << 20;
+pub const WIDE_WINDOW: u32 = 16 << 20;
+/// The same, until the listener knows who has connected.
+const FIRST_WINDOW: u32 = 16 << 10;
+/// Connections that the listener has not looked at yet, and the bytes that each may have sent.
+const BACKLOG: usize = 4096;
+const BACKLOG_BYTES_EACH: u64 = 8 << 10;
+/// Closes a connection with a reason for its user, who may dial again.
+const TRY_AGAIN: VarInt = VarInt::from_u32(1);
 /// Enough for a stranger to enrol. The controller gives members more.
 const FIRST_STREAMS: u32 = 8;
 
@@ -60,6 +67,9 @@ pub enum LinkError {
         if *.theirs < VERSION { "that end" } else { "this end" }
     )]
     Version { theirs: u32 },
+    /// The controller [hung up](hang_up), for this reason.
+    #[error("{0}")]
+    Busy(String),
 }
 
 impl From<io::Error> for LinkError {
@@ -73,6 +83,9 @@ impl From<ConnectionError> for LinkError {
         // QUIC carries TLS alerts in this range of error codes.
         let is_alert = |code| (0x100..0x200).contains(&u64::from(code));
         match error {
+            ConnectionError::ApplicationClosed(close) if close.error_code == TRY_AGAIN => {
+                Self::Busy(String::from_utf8_lossy(&close.reason).into())
+            }
             ConnectionError::TimedOut => Self::Silent,
             ConnectionError::TransportError(ours) if is_alert(ours.code) => Self::WrongKey,
             ConnectionError::ConnectionClosed(theirs) if is_alert(theirs.error_code) => {
@@ -83,14 +96,17 @@ impl From<ConnectionError> for LinkError {
     }
 }
 
-/// Listens as a controller. Any key may connect, so the caller must look at which it is.
+/// Listens as a controller. Any key may connect, so the caller must look at which it is,
+/// [set the window](set_window) that it deserves, and [`greet`] it.
 pub fn listen(
     address: SocketAddr,
     identity: &Identity,
     patience: Patience,
 ) -> Result<Endpoint, LinkError> {
     let mut config = tls::server_config(identity, |_| true, ALPN)?;
-    config.transport_config(transport(patience));
+    config.transport_config(transport(patience, FIRST_WINDOW));
+    config.max_incoming(BACKLOG);
+    config.incoming_buffer_size(BACKLOG_BYTES_EACH);
     // With the same secrets after a restart, it can tell old connections at once that they are over.
     let mut endpoint = EndpointConfig::new(Arc::new(ResetKey(identity.derive("gangway resets"))));
     let ids = identity.derive("gangway connection ids");
@@ -133,11 +149,21 @@ pub fn dialable(mut address: SocketAddr) -> SocketAddr {
     address
 }
 
-/// Completes a connection that [`listen`] received, and agrees on the protocol.
-pub async fn accept(incoming: quinn::Incoming) -> Result<Connection, LinkError> {
-    let connection = incoming.await?;
+/// Bounds the bytes that a connection holds unread, and those that it holds unacknowledged.
+pub fn set_window(connection: &Connection, bytes: u32) {
+    connection.set_receive_window(bytes.into());
+    connection.set_send_window(bytes.into());
+}
+
+/// Closes a connection that is over a limit. Its other end gets [`LinkError::Busy`].
+pub fn hang_up(connection: &Connection, reason: impl ToString) {
+    connection.close(TRY_AGAIN, reason.to_string().as_bytes());
+}
+
+/// Agrees on the protocol over a connection that [`listen`] received.
+pub async fn greet(connection: &Connection) -> Result<(), LinkError> {
     let (mut send, mut recv) = connection.accept_bi().await?;
-    let theirs = frame::read(&mut recv).await?;
+    let theirs = frame::read_up_to(&mut recv, 2 * size_of::<u32>()).await?;
     frame::write(&mut send, &VERSION).await?;
     if theirs != VERSION {
         // Let the peer read our version, so that it can say which side to upgrade.
@@ -145,13 +171,13 @@ pub async fn accept(incoming: quinn::Incoming) -> Result<Connection, LinkError> 
         let _ = tokio::time::timeout(KEEP_ALIVE, connection.closed()).await;
         return Err(LinkError::Version { theirs });
     }
-    Ok(connection)
+    Ok(())
 }
 
 /// Connects to a controller, and agrees on the protocol.
 pub async fn dial(to: &Credentials, patience: Patience) -> Result<Connection, LinkError> {
     let mut config = tls::client_config(&to.identity, to.controller, ALPN)?;
-    config.transport_config(transport(patience));
+    config.transport_config(transport(patience, WIDE_WINDOW));
     // A name such as localhost often has an IPv6 address that nothing listens on.
     let addresses = tokio::net::lookup_host(&to.address).await?;
     let address = (addresses.min_by_key(SocketAddr::is_ipv6))
@@ -185,13 +211,13 @@ pub async fn open(
     Ok((send, recv))
 }
 
-fn transport(patience: Patience) -> Arc<quinn::TransportConfig> {
+fn transport(patience: Patience, window: u32) -> Arc<quinn::TransportConfig> {
     let mut config = quinn::TransportConfig::default();
     // The default of 333 ms would pace the first packets as if they crossed an ocean.
     config.initial_rtt(Duration::from_millis(10));
     config.max_concurrent_uni_streams(VarInt::from_u32(0));
     config.max_concurrent_bidi_streams(FIRST_STREAMS.into());
-    config.receive_window(WINDOW.into());
+    config.receive_window(window.into());
     config.datagram_receive_buffer_size(None);
     match patience {
         Patience::Network => config
@@ -229,7 +255,10 @@ mod tests {
         endpoint: &Endpoint,
         credentials: &Credentials,
     ) -> [Result<Connection, LinkError>; 2] {
-        let accepted = async { accept(endpoint.accept().await.unwrap()).await };
+        let accepted = async {
+            let connection = endpoint.accept().await.unwrap().await?;
+            greet(&connection).await.map(|()| connection)
+        };
         tokio::join!(accepted, dial(credentials, Patience::Network)).into()
     }
 

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::blob::BlobHash;
+use crate::blob::{self, BlobHash};
 use crate::units::Size;
 
 pub const MAX_ENTRIES: usize = 100_000;
 /// The largest manifest, encoded.
 pub const MAX_BYTES: u64 = 32 << 20;
-const MAX_PATH_BYTES: usize = 4096;
+pub const MAX_PATH_BYTES: usize = 4096;
 /// Leaves room, in a file system's 255 bytes, for a node's name and then a job's id.
 const LONGEST_STEM: usize = 150;
 const FORMAT: u8 = 1;
@@ -150,6 +150,23 @@ impl Manifest {
     }
 }
 
+/// About what `entries`, in order of path, take from a disk with the directories that they lie in.
+pub fn on_disk<'a>(entries: impl Iterator<Item = (&'a str, Entry)>) -> Size {
+    let (mut total, mut last) = (0u64, "");
+    for (path, entry) in entries {
+        let pairs = path.split('/').zip(last.split('/'));
+        let shared = pairs.take_while(|(part, before)| part == before).count();
+        let directories = path.matches('/').count().saturating_sub(shared) as u64;
+        let own = match entry {
+            Entry::File { size, .. } => blob::on_disk(size),
+            Entry::Directory => blob::on_disk(0),
+        };
+        total = (total.saturating_add(own)).saturating_add(directories * blob::on_disk(0));
+        last = path;
+    }
+    Size(total)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -176,6 +193,12 @@ mod tests {
             let decoded = Manifest::decode(&of(&[(path, "x")]).encode().unwrap());
             assert_eq!(decoded, Err(ManifestError::Path(path.into())));
         }
+    }
+
+    #[test]
+    fn each_copy_and_each_directory_counts_once_on_the_disk() {
+        let files = of(&[("a/b/one", "x"), ("a/b/two", "x"), ("a/c/d/three", "")]);
+        assert_eq!(on_disk(files.iter()), Size((3 + 4) * blob::on_disk(0)));
     }
 
     #[test]

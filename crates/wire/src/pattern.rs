@@ -1,6 +1,7 @@
 //! Slurm's patterns for the names of output files.
 
 use crate::job::JobId;
+use crate::text::is_dangerous;
 
 /// What `%a` gives outside an array, as in Slurm.
 const NO_TASK: u64 = u32::MAX as u64 - 1;
@@ -47,11 +48,11 @@ pub fn expand(pattern: &str, subject: Subject) -> String {
     name + rest
 }
 
-/// A job's name must not choose the directory.
+/// A job's name must not choose the directory, or drive the terminal that lists it.
 fn one_part(text: &str) -> String {
     match text {
         "" | "." | ".." => "_".into(),
-        _ => text.replace(|c: char| c == '/' || c.is_control(), "_"),
+        _ => text.replace(|c: char| c == '/' || is_dangerous(c), "_"),
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) async fn into_cache(
     let path = store.path(hash);
     let dir = path.parent().ok_or(io::ErrorKind::NotFound)?;
     let (blob, store) = (download(site, key, hash, limit, dir).await?, store.clone());
-    off_thread(move || store.keep(blob)).await
+    off_thread(move || store.keep(blob).map(drop)).await
 }
 
 async fn download(
@@ -71,7 +71,7 @@ async fn ask(
             return Received::from_stream(recv, hash, size, dir).await;
         }
         Reply::Blob { size } => format!("it has {}, and may have {}", Size(size), Size(limit)),
-        Reply::Refused(reason) => reason,
+        Reply::Refused(reason) | Reply::Busy(reason) => reason,
         _ => "the controller's answer made no sense".into(),
     }))
 }

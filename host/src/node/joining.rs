@@ -66,7 +66,7 @@ pub(super) async fn announce(
     let reply = async { frame::read(&mut link::open(connection, &join).await?.1).await };
     match reply.await.map_err(JoinError::Io)? {
         Reply::Joined { keep } => Ok(keep),
-        Reply::Again => Err(JoinError::NotNow),
+        Reply::Again | Reply::Busy(_) => Err(JoinError::NotNow),
         Reply::Refused(reason) => Err(JoinError::Refused(reason)),
         _ => Err(JoinError::Refused("its answer made no sense".into())),
     }

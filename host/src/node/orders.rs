@@ -24,11 +24,17 @@ async fn converse(site: Arc<Site>, send: &mut SendStream, mut recv: RecvStream) 
     match frame::read(&mut recv).await? {
         Order::Follow { key, share, from } => follow(&site, key, share, from, send, recv).await,
         Order::Input { key, chunk } => {
-            let taken = match site.shares.get(key) {
-                Some(held) => held.input.lock().await.take(&chunk).await,
-                None => false,
+            let take = async {
+                match site.shares.get(key) {
+                    Some(held) => held.input.lock().await.take(&chunk).await,
+                    None => false,
+                }
             };
-            frame::write(send, &taken).await
+            // Or a rank that does not read would keep the stream of each order that was given up.
+            tokio::select! {
+                taken = take => frame::write(send, &taken).await,
+                _ = send.stopped() => Ok(()),
+            }
         }
         Order::GetResult { key, hash } => send_result(&site, key, hash, send).await,
         Order::Discard(key) => {

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 
-use gangway_wire::blob::{BlobHash, BlobStore};
+use gangway_wire::blob::{self, BlobHash, BlobStore};
 use gangway_wire::manifest::{self, Entry, Manifest};
 use gangway_wire::protocol::{Share, StepKey};
+use gangway_wire::units::Size;
 use tokio::task::JoinSet;
 
 use super::housekeeping::Premises;
@@ -55,16 +57,43 @@ impl Inputs {
         next.starts_with(&prefix).then_some(next)
     }
 
+    /// Fails unless the copies, and the blobs that the cache lacks, fit on the disk of `dir`. Blocks.
+    fn check_room(&self, store: &BlobStore, dir: &Path) -> io::Result<()> {
+        let entries = || self.0.iter().map(|(path, entry)| (path.as_str(), *entry));
+        let missing = |(_, entry)| match entry {
+            Entry::File { hash, size } if !store.contains(hash) => {
+                Some((hash, blob::on_disk(size)))
+            }
+            _ => None,
+        };
+        let missing: BTreeMap<_, _> = entries().filter_map(missing).collect();
+        let copies = manifest::on_disk(entries()).0;
+        let needed = Size(missing.into_values().fold(copies, u64::saturating_add));
+        let disk = rustix::fs::statvfs(dir)?;
+        let free = Size(disk.f_bavail.saturating_mul(disk.f_frsize));
+        // Some file systems do not say.
+        if disk.f_blocks > 0 && needed > free {
+            let cause =
+                format!("they take {needed}, and the node's disk has {free} free; stage less");
+            return Err(io::Error::other(cause));
+        }
+        Ok(())
+    }
+
     /// Copies, since a job could alter the cache through a link.
     pub fn copy(&self, store: &BlobStore, scratch: &Scratch) -> io::Result<()> {
         let copy_one = |path: &str, entry| {
-            let Entry::File { hash, .. } = entry else {
+            let Entry::File { hash, size } = entry else {
                 return scratch.dir.create_dir_all(path);
             };
             if let Some((parent, _)) = path.rsplit_once('/') {
                 scratch.dir.create_dir_all(parent)?;
             }
             let blob = File::open(store.path(hash))?;
+            // A blob that was in the cache has not been held to the size that was made room for.
+            if blob.metadata()?.len() != size {
+                return Err(io::Error::other("it is not of the size that was listed"));
+            }
             let mut copy = scratch.dir.create(path)?.into_std();
             loop {
                 scratch.check_wanted()?;
@@ -92,6 +121,10 @@ pub(super) async fn stage(
             Ok(inputs)
         };
         inputs = off_thread(read).await?;
+    }
+    if !share.inputs.is_empty() {
+        let (store, dir) = (store.clone(), premises.dir.clone());
+        inputs = off_thread(move || inputs.check_room(&store, &dir).map(|()| inputs)).await?;
     }
     fetch_files(site, store, share.key, &inputs).await?;
 

@@ -9,10 +9,10 @@ use gangway_wire::wishes::Array;
 use super::Core;
 use super::lifecycle::RETRY;
 use super::refusal::Result;
-use crate::store::{Filter, JobRecord};
+use crate::store::{Filter, JobRecord, RECORD_BYTES};
 
 /// How many tasks wait in the queue at a time: enough to keep a cluster busy while more are stored.
-const WINDOW: u32 = 32;
+pub(super) const WINDOW: u32 = 32;
 
 impl Core {
     /// Issues tasks until all have ended or the array is stopped, and then ends it.
@@ -85,6 +85,7 @@ impl Core {
                 .collect();
             let tasks;
             (*record, tasks) = self.store.add_tasks(record.clone(), indices).await?;
+            (self.quotas).add(&record.owner, tasks.len() as u64 * RECORD_BYTES);
             self.queue.lock().on_state_changed(record.clone());
             tasks.into_iter().try_for_each(|task| self.take_in(task))?;
         }

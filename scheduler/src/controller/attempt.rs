@@ -17,6 +17,8 @@ use crate::store::{Fence, Filter, JobRecord, Seating};
 
 /// How many notes of one kind a job's record takes.
 const MAX_NOTES: usize = 20;
+/// Over all of a job's manifests. The controller and each node hold a list of them.
+const MAX_INPUTS: usize = 1_000_000;
 
 impl Core {
     pub(super) async fn attempt(self: Arc<Self>, mut launch: Launch) {
@@ -77,8 +79,13 @@ impl Core {
             for &source in &spec.files.input_from {
                 inputs.extend(self.results_of(source).await?);
             }
+            let mut entries = 0;
             for &hash in &inputs {
                 let manifest = self.blobs.manifest(owner, hash).await?;
+                entries += manifest.iter().count();
+                if entries > MAX_INPUTS {
+                    return Err(Refusal::TooManyInputs(MAX_INPUTS));
+                }
                 blobs.extend(manifest.files().map(|(_, hash, _)| hash).chain([hash]));
             }
             if let Program::Module(hash) = spec.step.program {
@@ -163,12 +170,12 @@ impl Core {
             });
             if let Ok(log) = self.logs.get(record.id) {
                 // The record says as much, if the log cannot.
-                let _ = log
-                    .remark(&format!(
-                        "job {} {cause}, and will run again from the start",
-                        record.id
-                    ))
-                    .await;
+                let remark = format!(
+                    "job {} {cause}, and will run again from the start",
+                    record.id
+                );
+                let bytes = log.remark(&remark).await.unwrap_or(0);
+                self.quotas.add(&record.owner, bytes);
             }
             record.requeue(&aftermath.end);
             self.save(&record).await;
@@ -233,7 +240,11 @@ impl Core {
                 (Place::Staged { .. }, Mode::Batch { .. })
             );
         while (has_output_files || !all.is_empty()) && state.results.is_none() {
-            match self.blobs.put_manifest(&record.owner, &all).await {
+            match self
+                .blobs
+                .put_manifest(&self.quotas, &record.owner, &all)
+                .await
+            {
                 Ok(manifest) => {
                     let (files, size) = (all.files().count() as u32, all.size());
                     state.results = Some(Results {

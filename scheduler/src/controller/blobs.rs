@@ -1,17 +1,25 @@
 //! Modules and files. Each user has their own, so that knowing a hash gives nobody another's file.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
 
-use gangway_wire::blob::{BlobHash, BlobStore, CHUNK_BYTES};
+use gangway_wire::blob::{self, BlobHash, BlobStore, CHUNK_BYTES};
 use gangway_wire::frame;
 use gangway_wire::manifest::{self, Manifest, ManifestError};
 use gangway_wire::protocol::Reply;
 use gangway_wire::units::Size;
 use quinn::SendStream;
-use tokio::io::{AsyncRead, BufReader};
+use tokio::io::{AsyncRead, BufReader, ReadBuf};
 
+use super::quota::{Charge, Quotas};
 use super::refusal::Result;
+
+/// How much of a blob is written between looks at the disk.
+const UNCHECKED_BYTES: usize = 1 << 20;
 
 pub(super) struct Blobs {
     root: PathBuf,
@@ -63,28 +71,58 @@ impl Blobs {
         Err(io::Error::new(io::ErrorKind::StorageFull, cause))
     }
 
-    /// Returns once the blob is on disk.
+    /// Gives what each owner's blobs take, and deletes those that a crash left unfinished.
+    pub fn take_stock(&self) -> io::Result<Vec<(String, u64)>> {
+        let mut stock = Vec::new();
+        for folder in std::fs::read_dir(&self.root)? {
+            let (folder, mut bytes) = (folder?, 0);
+            if !folder.path().is_dir() {
+                continue;
+            }
+            for file in std::fs::read_dir(folder.path())? {
+                let file = file?;
+                match is_unfinished(&file.file_name()) {
+                    true => std::fs::remove_file(file.path())?,
+                    false => bytes += blob::on_disk(file.metadata()?.len()),
+                }
+            }
+            stock.push((folder.file_name().to_string_lossy().into_owned(), bytes));
+        }
+        Ok(stock)
+    }
+
+    /// Returns once the blob is on disk. Others write too, so it fails if the room goes meanwhile.
     pub async fn receive(
         &self,
-        owner: &str,
+        charge: Charge,
         hash: BlobHash,
         size: u64,
         from: impl AsyncRead + Unpin,
     ) -> io::Result<()> {
-        self.check_room(size)?;
-        self.store(owner, hash, size, from).await
+        let from = WhileRoom {
+            blobs: self,
+            from,
+            unchecked: 0,
+        };
+        self.store(charge, hash, size, from).await
     }
 
     async fn store(
         &self,
-        owner: &str,
+        charge: Charge,
         hash: BlobHash,
         size: u64,
         from: impl AsyncRead + Unpin,
     ) -> io::Result<()> {
-        let store = self.of(owner)?;
+        let store = self.of(&charge.owner)?;
         let blob = store.receive(from, hash, size).await?;
-        tokio::task::spawn_blocking(move || store.keep(blob)).await?
+        let keep = move || {
+            if store.keep(blob)? {
+                charge.keep();
+            }
+            Ok(())
+        };
+        tokio::task::spawn_blocking(keep).await?
     }
 
     pub async fn send(&self, owner: &str, hash: BlobHash, to: &mut SendStream) -> io::Result<()> {
@@ -105,17 +143,52 @@ impl Blobs {
         if tokio::fs::metadata(&path).await?.len() > manifest::MAX_BYTES {
             return Err(ManifestError::TooLarge.into());
         }
-        Ok(Manifest::decode(&tokio::fs::read(path).await?)?)
+        let read = move || Ok(Manifest::decode(&std::fs::read(path)?)?);
+        (tokio::task::spawn_blocking(read).await).map_err(io::Error::from)?
     }
 
     /// It is part of the record, so it may use the room that is kept for that.
-    pub async fn put_manifest(&self, owner: &str, manifest: &Manifest) -> Result<BlobHash> {
+    pub async fn put_manifest(
+        &self,
+        quotas: &Arc<Quotas>,
+        owner: &str,
+        manifest: &Manifest,
+    ) -> Result<BlobHash> {
         let bytes = manifest.encode()?;
         let hash = BlobHash::of(&bytes);
         if !self.of(owner)?.renew(hash) {
-            self.store(owner, hash, bytes.len() as u64, &bytes[..])
-                .await?;
+            let size = bytes.len() as u64;
+            let charge = quotas.impose(owner, blob::on_disk(size));
+            self.store(charge, hash, size, &bytes[..]).await?;
         }
         Ok(hash)
+    }
+}
+
+/// A blob that is still arriving has a hidden name.
+pub(super) fn is_unfinished(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+struct WhileRoom<'a, R> {
+    blobs: &'a Blobs,
+    from: R,
+    unchecked: usize,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for WhileRoom<'_, R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        if self.unchecked >= UNCHECKED_BYTES {
+            self.blobs.check_room(0)?;
+            self.unchecked = 0;
+        }
+        let before = buffer.filled().len();
+        let polled = Pin::new(&mut self.from).poll_read(context, buffer);
+        self.unchecked += buffer.filled().len() - before;
+        polled
     }
 }

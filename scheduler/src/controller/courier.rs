@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
 
-use gangway_wire::blob::BlobHash;
+use gangway_wire::blob::{self, BlobHash};
 use gangway_wire::job::Ending;
 use gangway_wire::manifest::Manifest;
 use gangway_wire::protocol::{Order, StepKey};
@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::Core;
+use super::quota::Claim;
 
 /// Small files wait mostly for the disk, which syncs many about as fast as one.
 const AT_ONCE: usize = 16;
@@ -85,7 +86,17 @@ impl Courier {
             Ok(size) => size,
             Err(cause) => return Ok(Err(cause)),
         };
-        match self.core.blobs.receive(&self.owner, hash, size, recv).await {
+        // Waiting for the owner's files to expire would keep the job's nodes from everyone else.
+        let charge =
+            match (self.core.quotas).reserve(&self.owner, blob::on_disk(size), Claim::Outcome) {
+                Ok(charge) => charge,
+                Err(over) => return Ok(Err(over.to_string())),
+            };
+        let receive = async {
+            self.core.blobs.check_room(size)?;
+            self.core.blobs.receive(charge, hash, size, recv).await
+        };
+        match receive.await {
             Ok(()) => Ok(Ok(())),
             Err(error) if self.connection.close_reason().is_some() => Err(error),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(Err(error.to_string())),

@@ -1,12 +1,15 @@
 //! Streams a job's output and news to a client, and the client's input to rank 0.
 
-use gangway_wire::member::Member;
+use std::io;
+
+use gangway_wire::job::JobId;
 use gangway_wire::protocol::{InputChunk, Order, Reply, Until};
 use gangway_wire::{frame, link};
 use quinn::SendStream;
 use tokio::sync::watch;
 
 use super::Core;
+use super::allowance::Allowance;
 use super::refusal::{Refusal, Result};
 use crate::store::JobRecord;
 
@@ -29,19 +32,19 @@ impl Drop for Attendance {
 /// Gives the last reply, unless the client has gone.
 pub(super) async fn send_log(
     core: &Core,
-    user: &Member,
-    record: &JobRecord,
+    allowance: &Allowance,
+    id: JobId,
+    is_owner: bool,
     mut cursor: u64,
     until: Until,
     send: &mut SendStream,
 ) -> Result<Option<Reply>> {
-    let id = record.id;
     let log = core.logs.get(id)?;
     let (mut news, followers) = {
         let queue = core.queue.lock();
         (queue.news(id), queue.followers(id))
     };
-    let is_attending = until == Until::End && user.name == record.owner;
+    let is_attending = until == Until::End && is_owner;
     let _attendance = followers.filter(|_| is_attending).map(Attendance::new);
     let end = match until {
         Until::Now => log.journal.end(),
@@ -50,6 +53,7 @@ pub(super) async fn send_log(
     news.take_if(|_| until == Until::Now);
     news.iter_mut().for_each(watch::Receiver::mark_changed);
     let mut gone = std::pin::pin!(send.stopped());
+    let mut awaited_room = None;
     while cursor < end {
         let changed = async { news.as_mut()?.changed().await.ok() };
         tokio::select! {
@@ -57,14 +61,25 @@ pub(super) async fn send_log(
             _ = &mut gone => return Ok(None),
             Some(()) = changed => {
                 let is_starting = core.queue.lock().is_starting(id);
-                if !is_starting && let Some(job) = core.live_job(id).await {
-                    frame::write(send, &Reply::Job(Box::new(job))).await?;
+                if !is_starting && let Some(job) = core.live_job(allowance, id).await {
+                    allowance.reply(send, Reply::Job(Box::new(job))).await?;
                 }
             }
             entry = log.journal.read(cursor) => {
                 let Some((entry, next)) = entry? else { break };
-                cursor = next;
-                frame::write(send, &Reply::Output { output: entry.output, next }).await?;
+                let frame = frame::encode(&Reply::Output { output: entry.output, next })?;
+                let length = frame.len();
+                if let Ok(_room) = awaited_room.take().map_or_else(|| allowance.room_for(length), Ok) {
+                    send.write_all(&frame).await.map_err(io::Error::from)?;
+                    cursor = next;
+                    continue;
+                }
+                // The user's other readers are behind. The entry waits on the disk, not in memory.
+                drop(frame);
+                tokio::select! {
+                    room = allowance.wait_for_room(length) => awaited_room = Some(room),
+                    _ = &mut gone => return Ok(None),
+                }
             }
         }
     }
@@ -86,6 +101,11 @@ pub(super) async fn pass_input(
         .and_then(|run| run.nodes.first());
     let (key, node) = record.key().zip(first).ok_or(Refusal::NoInput(record.id))?;
     let Some(connection) = core.queue.lock().roster.line(node).now() else {
+        return Ok(Reply::Again);
+    };
+    // A rank that does not read keeps the order open, and its node takes only so many at a time.
+    let feeder = core.queue.lock().feeder(record.id);
+    let Ok(_turn) = feeder.ok_or(Refusal::NoInput(record.id))?.try_lock_owned() else {
         return Ok(Reply::Again);
     };
     let pass = async {

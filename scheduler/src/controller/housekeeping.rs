@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
+use gangway_wire::blob;
 use gangway_wire::spec::Program;
 use gangway_wire::units::Time;
 
 use super::Core;
+use super::blobs::is_unfinished;
 use super::refusal::Result;
 use crate::store::{Filter, JobRecord};
 
@@ -70,11 +72,13 @@ async fn expire_jobs(core: &Core) -> Result {
                 }
             };
             if due <= now {
-                core.logs.delete(record.id);
+                (core.quotas).release(&record.owner, core.logs.delete(record.id));
                 expired.push(record.id);
             }
         }
-        core.store.delete_jobs(expired).await?;
+        for (_, owner, bytes) in core.store.delete_jobs(expired).await? {
+            core.quotas.release(&owner, bytes);
+        }
     }
     Ok(())
 }
@@ -118,11 +122,15 @@ async fn expire_blobs(core: &Core) -> Result {
                 }
             }
         }
+        let quotas = Arc::clone(&core.quotas);
         let delete = move |dir: &Path| {
             let paths = unused.iter().map(|name| dir.join(name));
-            paths
-                .filter(|path| is_before(path, cutoff))
-                .try_for_each(fs::remove_file)
+            for path in paths.filter(|path| is_before(path, cutoff)) {
+                let size = path.metadata()?.len();
+                fs::remove_file(path)?;
+                quotas.release(&owner, blob::on_disk(size));
+            }
+            Ok(())
         };
         blocking(dir, delete).await?;
     }
@@ -139,7 +147,7 @@ async fn blocking<T: Send + 'static>(
 fn names_before(dir: &Path, cutoff: SystemTime) -> io::Result<HashSet<OsString>> {
     let old = fs::read_dir(dir)?
         .flatten()
-        .filter(|entry| is_before(&entry.path(), cutoff));
+        .filter(|entry| !is_unfinished(&entry.file_name()) && is_before(&entry.path(), cutoff));
     Ok(old.map(|entry| entry.file_name()).collect())
 }
 

@@ -33,6 +33,9 @@ impl Core {
     }
 
     pub(super) async fn recover(self: &Arc<Self>) -> Result {
+        if !self.is_embedded {
+            self.count_stored().await?;
+        }
         // A node may need all of its own time-out to notice that the last controller is gone.
         let lost_at = Instant::now() + self.settings.node_timeout + MUSTER;
         for (offer, drained) in self.store.nodes().await? {

@@ -9,6 +9,7 @@ use gangway_wire::gang::Stream;
 use gangway_wire::job::{Attempt, JobId};
 use gangway_wire::journal::Journal;
 use gangway_wire::protocol::Output;
+use gangway_wire::text::escape;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -80,9 +81,31 @@ impl Logs {
         }
     }
 
-    pub fn delete(&self, job: JobId) {
-        // A job that wrote nothing has no file.
-        let _ = self.path(job).map(std::fs::remove_file);
+    /// Gives the bytes that it took. A job that wrote nothing has no file.
+    pub fn delete(&self, job: JobId) -> u64 {
+        let delete = |path: PathBuf| {
+            let size = path.metadata().ok()?.len();
+            std::fs::remove_file(path).ok().map(|()| size)
+        };
+        self.path(job).and_then(delete).unwrap_or(0)
+    }
+
+    pub fn sizes(&self) -> io::Result<HashMap<JobId, u64>> {
+        let mut sizes = HashMap::new();
+        for file in self
+            .dir
+            .as_ref()
+            .map(std::fs::read_dir)
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
+            let file = file?;
+            if let Ok(job) = file.file_name().to_string_lossy().parse() {
+                sizes.insert(job, file.metadata()?.len());
+            }
+        }
+        Ok(sizes)
     }
 }
 
@@ -125,26 +148,29 @@ impl Log {
             .unwrap_or(0)
     }
 
-    pub async fn push(&self, writer: Writer, output: Output, next: u64) -> io::Result<()> {
+    /// Gives the bytes by which the log grew, as does [`Log::remark`].
+    pub async fn push(&self, writer: Writer, output: Output, next: u64) -> io::Result<u64> {
         self.append(output, Some((writer, next))).await
     }
 
-    pub async fn remark(&self, text: &str) -> io::Result<()> {
+    pub async fn remark(&self, text: &str) -> io::Result<u64> {
+        let text = escape(text);
         let (stream, bytes) = (Stream::Stderr, format!("gangway: {text}\n").into());
         self.append(Output { stream, bytes }, None).await
     }
 
     /// A line that one writer left open is ended only if another writes.
-    async fn append(&self, mut output: Output, origin: Option<(Writer, u64)>) -> io::Result<()> {
+    async fn append(&self, mut output: Output, origin: Option<(Writer, u64)>) -> io::Result<u64> {
         let mut marks = self.marks.lock().await;
         let open = marks.open_lines[output.stream as usize];
         if open.is_some() && open != origin.map(|(writer, _)| writer) {
             output.bytes = [b"\n", &output.bytes[..]].concat().into();
         }
         let entry = Entry { output, origin };
+        let before = self.journal.end();
         self.journal.append(&entry).await?;
         marks.note(&entry);
-        Ok(())
+        Ok(self.journal.end() - before)
     }
 }
 

@@ -99,7 +99,7 @@ impl Core {
         })
     }
 
-    /// A key that is a member's already spends nothing, so an enrolment can be repeated.
+    /// A key that has become a member's meanwhile spends nothing.
     pub(super) async fn enrol(
         &self,
         key: Fingerprint,

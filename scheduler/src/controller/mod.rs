@@ -3,6 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `sessions`, `members` | accepts connections; who holds each key, and how they got in |
+//! | `lobby`, `allowance`, `quota` | what strangers may hold; what each member may have open, and may store |
 //! | `requests`, `submission`, `following` | answers users; takes in jobs; streams their news |
 //! | `admin`, `netcheck` | answers admins; measures the links between nodes |
 //! | `queue`, `roster` | the live jobs and the nodes, and the policy's view of them |
@@ -12,6 +13,7 @@
 //! | `logs`, `blobs`, `courier`, `housekeeping` | output; modules and files; bringing results in; what expires |
 
 mod admin;
+mod allowance;
 mod arrays;
 mod attempt;
 mod blobs;
@@ -21,11 +23,13 @@ mod gang;
 mod gates;
 mod housekeeping;
 mod lifecycle;
+mod lobby;
 mod logs;
 mod members;
 mod netcheck;
 mod outlook;
 mod queue;
+mod quota;
 mod refusal;
 mod requests;
 mod roster;
@@ -46,12 +50,15 @@ use gangway_wire::link::{self, LinkError, Patience};
 use gangway_wire::member::Member;
 use gangway_wire::units::Size;
 use parking_lot::Mutex;
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::sync::{Notify, watch};
 
+use self::allowance::Allowances;
 use self::blobs::Blobs;
 use self::logs::Logs;
 use self::members::Members;
 use self::queue::Queue;
+use self::quota::Quotas;
 use crate::policy::{self, Policy};
 use crate::store::Store;
 pub use crate::store::StoreError;
@@ -87,6 +94,16 @@ pub struct Settings {
     pub min_free: Size,
     /// The most output that is kept for one attempt of a job.
     pub log_limit: Size,
+    /// The most connections that are in their handshake, or whose key is not a member's.
+    pub max_strangers: usize,
+    /// Each command takes one.
+    pub max_connections_per_user: usize,
+    /// A command takes one or two, and up to 16 while it moves files.
+    pub max_requests_per_user: usize,
+    /// The disk that a user's files, logs and records may take before new work is refused.
+    pub max_stored_per_user: Size,
+    /// The memory that a user's jobs may take until they end.
+    pub max_queue_memory_per_user: Size,
 }
 
 impl Default for Settings {
@@ -98,6 +115,11 @@ impl Default for Settings {
             keep_for: Duration::from_secs(28 * 24 * 3600),
             min_free: Size(128 << 20),
             log_limit: Size(1 << 30),
+            max_strangers: 1024,
+            max_connections_per_user: 1024,
+            max_requests_per_user: 4096,
+            max_stored_per_user: Size(256 << 30),
+            max_queue_memory_per_user: Size(512 << 20),
         }
     }
 }
@@ -135,6 +157,8 @@ struct Core {
     blobs: Blobs,
     logs: Logs,
     members: Members,
+    allowances: Allowances,
+    quotas: Arc<Quotas>,
     settings: Settings,
     is_embedded: bool,
     /// Where members find this controller, and how they know it.
@@ -145,8 +169,15 @@ struct Core {
     booked: Notify,
     /// Held while a hold, an extension or a booking is on its way to the disk.
     steering: tokio::sync::Mutex<()>,
-    /// Held from counting a user's jobs to adding one, if their number is limited.
-    counting: tokio::sync::Mutex<()>,
+}
+
+/// Each transfer holds a file open, and the usual soft limit is below what one user may have.
+fn allow_all_open_files() {
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    if let Err(error) = setrlimit(Resource::Nofile, limit) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
 }
 
 /// A controller that runs on the current tokio runtime.
@@ -189,6 +220,11 @@ impl Controller {
         let core = Arc::new(Core {
             queue: Mutex::new(Queue::new(Policy::new(config.scheduling))),
             members: Members::new(config.founders, store.members().await?),
+            allowances: Allowances::default(),
+            quotas: Quotas::new(match is_embedded {
+                true => Size(u64::MAX),
+                false => config.settings.max_stored_per_user,
+            }),
             store,
             blobs,
             logs,
@@ -199,13 +235,13 @@ impl Controller {
             roll_call: watch::Sender::new(()),
             booked: Notify::new(),
             steering: Default::default(),
-            counting: Default::default(),
         });
         core.recover().await.map_err(|error| match error {
             refusal::Refusal::Store(error) => error.into(),
             other => unusable(io::Error::other(other)),
         })?;
         if !is_embedded {
+            allow_all_open_files();
             tokio::spawn(Arc::clone(&core).watch_bookings());
             tokio::spawn(housekeeping::keep_house(Arc::clone(&core)));
         }

@@ -7,6 +7,7 @@ use gangway_wire::spec::JobSpec;
 use gangway_wire::units::{Time, Walltime};
 
 use super::Core;
+use super::allowance::Allowance;
 use super::queue::Standing;
 use crate::policy::{Event, Forecast};
 use crate::store::JobRecord;
@@ -16,7 +17,8 @@ const TRIAL: JobId = JobId(u64::MAX);
 
 impl Core {
     /// Every job that has not ended, oldest first; and last of all `trial`, as if it were queued too.
-    pub(super) async fn outlook(&self, trial: Option<JobRecord>) -> Vec<JobInfo> {
+    /// Each comes without its details, which may be long.
+    pub(super) async fn outlook(&self, trial: Option<JobRecord>) -> Vec<(JobRecord, JobInfo)> {
         let now = Time::now();
         let (mut policy, mut jobs) = {
             let queue = self.queue.lock();
@@ -49,9 +51,11 @@ impl Core {
             jobs.push((record, standing));
         }
         let describe = move || {
-            let names = |(record, _): &(JobRecord, _)| record.info(&policy);
+            let names = |(record, _): &(JobRecord, _)| record.outline(&policy);
             let infos: Vec<_> = jobs.iter().map(names).collect();
-            fill_in(infos, &jobs, &policy.forecast(now), now)
+            let infos = fill_in(infos, &jobs, &policy.forecast(now), now);
+            let records = jobs.into_iter().map(|(record, _)| record);
+            records.zip(infos).collect()
         };
         tokio::task::spawn_blocking(describe)
             .await
@@ -59,23 +63,30 @@ impl Core {
     }
 
     /// A job that has not ended. Only one that waits takes a forecast.
-    pub(super) async fn live_job(&self, id: JobId) -> Option<JobInfo> {
-        let info = self.queue.lock().info(id)?;
-        if !matches!(info.progress, Progress::Waiting { .. }) && !self.queue.lock().is_held(id) {
-            return Some(info);
+    pub(super) async fn live_job(&self, asker: &Allowance, id: JobId) -> Option<JobInfo> {
+        let is_waiting = matches!(
+            self.queue.lock().record(id)?.state.progress,
+            Progress::Waiting { .. }
+        );
+        if !is_waiting && !self.queue.lock().is_held(id) {
+            return self.queue.lock().info(id);
         }
-        self.outlook(None)
-            .await
-            .into_iter()
-            .find(|job| job.id == id)
+        let _turn = asker.work.take().await;
+        let mut jobs = self.outlook(None).await.into_iter();
+        let (record, outline) = jobs.find(|(record, _)| record.id == id)?;
+        Some(JobInfo {
+            details: Some(record.details()),
+            ..outline
+        })
     }
 
     /// What would become of this job if it were submitted now.
     pub(super) async fn try_out(&self, owner: &str, spec: JobSpec) -> Option<JobInfo> {
         let record = JobRecord::new(TRIAL, owner.into(), spec.into());
-        let job = self.outlook(Some(record)).await.pop()?;
+        let (record, job) = self.outlook(Some(record)).await.pop()?;
         Some(JobInfo {
             id: JobId(0),
+            details: Some(record.details()),
             ..job
         })
     }

@@ -6,14 +6,17 @@ use gangway_abi::ModuleError;
 use gangway_wire::job::JobId;
 use gangway_wire::manifest::ManifestError;
 use gangway_wire::member::{BadName, Role};
+use gangway_wire::protocol::Reply;
 use gangway_wire::spec::SpecError;
-use gangway_wire::units::Walltime;
+use gangway_wire::units::{Size, Walltime};
 use gangway_wire::wishes::Dependency;
 
 use super::StoreError;
+use super::allowance::Busy;
+use super::quota::OverQuota;
 use crate::policy::Misfit;
 
-pub(super) type Result<T = ()> = std::result::Result<T, Refusal>;
+pub(super) type Result<T = (), E = Refusal> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
@@ -64,9 +67,34 @@ pub(super) enum Refusal {
     #[error("--dependency {0} can never be met, so the job would be cancelled at once")]
     NeverMet(Dependency),
     #[error(
-        "a user may have {limit} jobs and array tasks in the queue; you have {have}, and this adds {more}"
+        "a user may have {limit} jobs and array tasks in the queue; you have {have}, and this adds {more}; \
+         wait for some to end, or have an admin raise max_queued_jobs_per_user"
     )]
     TooManyJobs { limit: u64, have: u64, more: u64 },
+    #[error(
+        "your jobs in the queue take {have} of the controller's memory, and {more} more would pass the \
+         limit of {limit}; wait for some to end, or have an admin raise max_queue_memory_per_user"
+    )]
+    QueueMemory { limit: Size, have: Size, more: Size },
+    #[error(
+        "the inputs take {size} once staged, which passes the limit of {limit}; \
+         stage less, or have an admin raise max_stored_per_user"
+    )]
+    LargeInputs { size: Size, limit: Size },
+    #[error("its inputs and those from --input-from have over {0} files; pack them in archives")]
+    TooManyInputs(usize),
+    #[error("{what} takes {length} bytes, and may take {limit}; shorten it")]
+    TooLong {
+        what: &'static str,
+        length: usize,
+        limit: usize,
+    },
+    #[error("the controller cannot read the request: {0}")]
+    Unreadable(io::Error),
+    #[error(transparent)]
+    Busy(#[from] Busy),
+    #[error(transparent)]
+    Quota(#[from] OverQuota),
     #[error("the booking must end in the future, and after it starts")]
     PastBooking,
     #[error("there is no booking {0}; `gangway book` lists them")]
@@ -94,4 +122,22 @@ pub(super) enum Refusal {
     Store(#[from] StoreError),
     #[error("the controller failed: {0}")]
     Io(#[from] io::Error),
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Busy(_) => Self::Busy(refusal.to_string()),
+            _ => Self::Refused(refusal.to_string()),
+        }
+    }
+}
+
+pub(super) fn check_length(what: &'static str, length: usize, limit: usize) -> Result {
+    let too_long = Refusal::TooLong {
+        what,
+        length,
+        limit,
+    };
+    (length <= limit).then_some(()).ok_or(too_long)
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_wire::frame;
 use gangway_wire::job::{Ending, JobId, JobInfo};
 use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{ClientRequest, Reply};
 use gangway_wire::units::Time;
+use gangway_wire::{blob, frame};
 use quinn::{RecvStream, SendStream};
 
+use super::allowance::{Allowance, Visit};
+use super::quota::Claim;
 use super::refusal::{Refusal, Result};
 use super::{Core, following, submission};
 use crate::store::{Filter, JobRecord, Pages, redact};
@@ -17,40 +19,57 @@ use crate::store::{Filter, JobRecord, Pages, redact};
 /// Gives the last reply, unless there is none left to send.
 pub(super) async fn answer(
     core: &Arc<Core>,
+    visit: &Visit,
     user: &Member,
     request: ClientRequest,
     send: &mut SendStream,
     recv: RecvStream,
 ) -> Result<Option<Reply>> {
     let show = |job| shown_to(user, job);
+    let allowance = &*visit.allowance;
+    let _turn = match request {
+        ClientRequest::Queue | ClientRequest::History { .. } | ClientRequest::Tasks { .. } => {
+            Some(allowance.listings.take().await)
+        }
+        ClientRequest::Locate { .. } | ClientRequest::Test(_) => Some(allowance.work.take().await),
+        _ => None,
+    };
     Ok(Some(match request {
         ClientRequest::WhoAmI => Reply::Member(user.clone()),
         ClientRequest::PutBlob { hash, size } => {
-            core.blobs.receive(&user.name, hash, size, recv).await?;
+            core.blobs.check_room(size)?;
+            let charge = (core.quotas).reserve(&user.name, blob::on_disk(size), Claim::NewWork)?;
+            visit.widen();
+            core.blobs.receive(charge, hash, size, recv).await?;
             Reply::Done
         }
         ClientRequest::GetBlob { job, hash } => {
-            core.blobs
-                .send(&core.own(user, job).await?.owner, hash, send)
-                .await?;
+            visit.widen();
+            let owner = core.own(allowance, user, job).await?.owner;
+            core.blobs.send(&owner, hash, send).await?;
             return Ok(None);
         }
         ClientRequest::Locate { dir, marker } => {
-            submission::locate(core, user, &dir, &marker).await
+            submission::locate(core, user, &dir, &marker).await?
         }
         ClientRequest::Submit { nonce, spec } => {
-            submission::submit(core, user, nonce, *spec).await?
+            submission::submit(core, allowance, user, nonce, *spec).await?
         }
         ClientRequest::Logs { job, from, until } => {
-            let record = core.own(user, job).await?;
-            return following::send_log(core, user, &record, from, until, send).await;
+            let is_owner = core.own(allowance, user, job).await?.owner == user.name;
+            return following::send_log(core, allowance, job, is_owner, from, until, send).await;
         }
         ClientRequest::Input { job, chunk } => {
-            following::pass_input(core, &core.own(user, job).await?, chunk).await?
+            let record = core.own(allowance, user, job).await?;
+            tokio::select! {
+                reply = following::pass_input(core, &record, chunk) => reply?,
+                _ = send.stopped() => return Ok(None),
+            }
         }
         ClientRequest::Queue => {
-            for job in core.outlook(None).await {
-                frame::write(send, &show(job)).await?;
+            for (record, outline) in core.outlook(None).await {
+                let details = may_reach(user, &record.owner).then(|| record.details());
+                frame::write(send, &show(JobInfo { details, ..outline })).await?;
             }
             Reply::Done
         }
@@ -90,27 +109,36 @@ pub(super) async fn answer(
         }
         ClientRequest::Test(spec) => show(submission::test(core, user, *spec).await?),
         ClientRequest::Hold { job, held } => {
-            core.own(user, job).await?;
+            core.own(allowance, user, job).await?;
+            let _turn = allowance.work.take().await;
             core.hold(user, job, held).await?;
             Reply::Done
         }
         ClientRequest::Bookings => Reply::Bookings(core.store.bookings(Time::now()).await?),
         ClientRequest::Expiring => {
+            // Every submit asks, and most find none, so that takes no turn.
+            if !core.store.has_expiring_jobs(user.name.clone()).await? {
+                return Ok(Some(Reply::Done));
+            }
+            let _turn = allowance.listings.take().await;
             for record in core.store.expiring_jobs(user.name.clone()).await? {
                 frame::write(send, &show(core.info(&record))).await?;
             }
             Reply::Done
         }
-        ClientRequest::Status(id) => show(match core.live_job(id).await {
+        ClientRequest::Status(id) => show(match core.live_job(allowance, id).await {
             Some(job) => job,
-            None => core.info(&core.record(id).await?),
+            None => core.info(&core.look_up(allowance, id).await?),
         }),
-        ClientRequest::Wait(id) => tokio::select! {
-            job = core.end_of(id) => show(job?),
-            _ = send.stopped() => return Ok(None),
+        ClientRequest::Wait(id) => match core.look_up(allowance, id).await? {
+            record if record.state.progress.end().is_some() => show(core.info(&record)),
+            _ => tokio::select! {
+                job = core.end_of(id) => show(job?),
+                _ = send.stopped() => return Ok(None),
+            },
         },
         ClientRequest::Cancel(id) => {
-            core.own(user, id).await?;
+            core.own(allowance, user, id).await?;
             core.stop(
                 id,
                 Ending::Cancelled {
@@ -121,7 +149,7 @@ pub(super) async fn answer(
         }
         ClientRequest::Fetched(id) => {
             // An admin's copy is not the owner's.
-            if core.own(user, id).await?.owner == user.name {
+            if core.own(allowance, user, id).await?.owner == user.name {
                 core.store
                     .amend_job(id, |state| {
                         state.results.iter_mut().for_each(|it| it.fetched = true)
@@ -172,9 +200,18 @@ impl Core {
         }
     }
 
+    /// Everyone shares the store, so reading from it takes one of the asker's turns.
+    async fn look_up(&self, asker: &Allowance, id: JobId) -> Result<JobRecord> {
+        if let Some(record) = self.queue.lock().record(id) {
+            return Ok(record.clone());
+        }
+        let _turn = asker.work.take().await;
+        self.record(id).await
+    }
+
     /// The record of a job whose arguments, output and files `user` may reach.
-    async fn own(&self, user: &Member, id: JobId) -> Result<JobRecord> {
-        let record = self.record(id).await?;
+    async fn own(&self, asker: &Allowance, user: &Member, id: JobId) -> Result<JobRecord> {
+        let record = self.look_up(asker, id).await?;
         match may_reach(user, &record.owner) {
             true => Ok(record),
             false => Err(Refusal::NotYours(id, record.owner)),

@@ -10,115 +10,154 @@ use gangway_wire::node::NodeOffer;
 use gangway_wire::protocol::{NodeRequest, Reply, Request, StepKey};
 use gangway_wire::{frame, link};
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
-use super::refusal::{Refusal, Result};
+use super::allowance::{OpenRequest, Visit};
+use super::lobby::{Lobby, Ticket, TurnedOut};
+use super::refusal::{Refusal, Result, check_length};
 use super::{Core, admin, requests};
 
-/// How long a key that is not a member's may stay connected.
-const STRANGERS_TIME: Duration = Duration::from_secs(10);
-/// A member's connection may carry this many conversations at once, and a stranger's only a few.
-const MEMBERS_STREAMS: u32 = 1024;
+/// Enough for a secret and a name.
+const ENROLMENT_BYTES: usize = 1024;
+/// Every node's offer must fit in the one reply that lists them.
+const OFFER_BYTES: usize = 16 << 10;
 
 pub(super) async fn accept_all(core: Arc<Core>, endpoint: Endpoint) {
+    let lobby = Lobby::new(core.settings.max_strangers);
     while let Some(incoming) = endpoint.accept().await {
-        tokio::spawn(serve_peer(Arc::clone(&core), incoming));
+        if lobby.is_busy() && !incoming.remote_address_validated() {
+            // This keeps nothing, so packets with forged addresses cannot fill the lobby.
+            let _ = incoming.retry();
+            continue;
+        }
+        let ticket = lobby.enter(incoming.remote_address().ip());
+        tokio::spawn(serve_peer(Arc::clone(&core), incoming, ticket));
     }
 }
 
-async fn serve_peer(core: Arc<Core>, incoming: Incoming) {
+async fn serve_peer(core: Arc<Core>, incoming: Incoming, mut ticket: Ticket) {
     let address = incoming.remote_address();
-    let connection = match timeout(STRANGERS_TIME, link::accept(incoming)).await {
+    let connection = match ticket.during(incoming.into_future()).await {
         Ok(Ok(connection)) => connection,
         other => return tracing::debug!("turned {address} away: {other:?}"),
     };
     let Some(key) = Fingerprint::of_peer(&connection) else {
         return;
     };
-    let shut_out = async {
-        if core.members.get(key).is_none() {
-            tokio::time::sleep(STRANGERS_TIME).await;
-        }
-        connection.set_max_concurrent_bi_streams(MEMBERS_STREAMS.into());
-        core.members.without(key).await;
+    let Some(member) = core.members.get(key) else {
+        return match serve_stranger(&core, &connection, key, ticket).await {
+            Ok(()) => connection.close(0u32.into(), b"the key is unknown, or was revoked"),
+            Err(cause) => link::hang_up(&connection, cause),
+        };
     };
-    // Conversations outlive their connection, so that none stops half-way through a change.
-    let serve = async {
-        while let Ok((send, recv)) = connection.accept_bi().await {
-            tokio::spawn(converse(
-                Arc::clone(&core),
-                connection.clone(),
-                key,
-                send,
-                recv,
-            ));
-        }
+    drop(ticket);
+    let allowance = core.allowances.of(&member, &core.settings);
+    let visit = match allowance.admit(connection.clone()) {
+        Ok(visit) => visit,
+        Err(busy) => return link::hang_up(&connection, busy),
     };
+    if core.is_embedded {
+        visit.widen();
+    }
     tokio::select! {
-        () = serve => {}
-        () = shut_out => connection.close(0u32.into(), b"the key was revoked"),
+        () = serve_member(&core, &visit, key) => {}
+        () = core.members.without(key) => connection.close(0u32.into(), b"the key was revoked"),
+    }
+}
+
+/// A stranger gets one short request, and so one guess at a token for each handshake.
+async fn serve_stranger(
+    core: &Core,
+    connection: &Connection,
+    key: Fingerprint,
+    mut ticket: Ticket,
+) -> Result<(), TurnedOut> {
+    let hear = async {
+        link::greet(connection).await.ok()?;
+        let (send, mut recv) = connection.accept_bi().await.ok()?;
+        Some((send, frame::read_up_to(&mut recv, ENROLMENT_BYTES).await))
+    };
+    let Some((mut send, request)) = ticket.during(hear).await? else {
+        return Ok(());
+    };
+    let enrolled = match request {
+        Ok(Request::Enrol { secret, name }) => core.enrol(key, secret, name).await,
+        _ => Err(Refusal::Stranger),
+    };
+    let reply = enrolled.map_or_else(Reply::from, Reply::Member);
+    let deliver = async {
+        let _ = frame::write(&mut send, &reply).await;
+        let _ = send.finish();
+        let _ = send.stopped().await;
+    };
+    ticket.during(deliver).await
+}
+
+async fn serve_member(core: &Arc<Core>, visit: &Arc<Visit>, key: Fingerprint) {
+    if let Err(error) = link::greet(&visit.connection).await {
+        return tracing::debug!("turned {key} away: {error}");
+    }
+    while let Ok((mut send, recv)) = visit.connection.accept_bi().await {
+        match visit.open_request() {
+            // Conversations outlive their connection, so that none stops half-way through a change.
+            Ok(open) => _ = tokio::spawn(converse(Arc::clone(core), open, key, send, recv)),
+            // Not spawned, so that refusals which go unread cannot pile up.
+            Err(busy) => _ = frame::write(&mut send, &Reply::from(Refusal::Busy(busy))).await,
+        }
     }
 }
 
 async fn converse(
     core: Arc<Core>,
-    connection: Connection,
+    open: OpenRequest,
     key: Fingerprint,
     mut send: SendStream,
     mut recv: RecvStream,
 ) {
-    let Ok(request) = frame::read(&mut recv).await else {
-        return;
+    let allowance = &open.visit.allowance;
+    let answered = async {
+        let length = frame::read_length(&mut recv).await;
+        let length = length.map_err(Refusal::Unreadable)?;
+        let _room = allowance.room_for(length)?;
+        let request = frame::read_body(&mut recv, length).await;
+        let request = request.map_err(Refusal::Unreadable)?;
+        let member = core.members.get(key).ok_or(Refusal::Stranger)?;
+        answer(&core, &open.visit, member, request, &mut send, recv).await
     };
-    let answered = match (request, core.members.get(key)) {
-        (Request::Enrol { secret, name }, _) => core
-            .enrol(key, secret, name)
-            .await
-            .map(Reply::Member)
-            .map(Some),
-        (_, None) => Err(Refusal::Stranger),
-        (
-            Request::Client(request),
-            Some(
-                user @ Member {
-                    role: Role::Admin | Role::User,
-                    ..
-                },
-            ),
-        ) => requests::answer(&core, &user, request, &mut send, recv).await,
-        (
-            Request::Admin(request),
-            Some(Member {
-                role: Role::Admin,
-                name,
-                ..
-            }),
-        ) => admin::answer(&core, &name, request, &mut send)
-            .await
-            .map(Some),
-        (
-            Request::Node(request),
-            Some(Member {
-                role: Role::Node,
-                name,
-                ..
-            }),
-        ) => match request {
-            NodeRequest::Join { offer, holds } => {
-                join(&core, NodeOffer { name, ..offer }, holds, connection)
-                    .await
-                    .map(Some)
-            }
-            NodeRequest::GetBlob { key, hash } => send_blob(&core, &name, key, hash, &mut send)
-                .await
-                .map(|()| None),
-        },
-        (_, Some(member)) => Err(Refusal::WrongRole(member.role)),
-    };
-    let last = answered.unwrap_or_else(|refusal| Some(Reply::Refused(refusal.to_string())));
-    if let Some(last) = last {
-        let _ = frame::write(&mut send, &last).await;
+    if let Some(last) = (answered.await).unwrap_or_else(|refusal| Some(refusal.into()))
+        && let Err(unsent) = allowance.reply(&mut send, last).await
+    {
+        let _ = frame::write(&mut send, &Reply::from(unsent)).await;
     }
+}
+
+/// Gives the last reply, unless there is none left to send.
+async fn answer(
+    core: &Arc<Core>,
+    visit: &Visit,
+    member: Member,
+    request: Request,
+    send: &mut SendStream,
+    recv: RecvStream,
+) -> Result<Option<Reply>> {
+    Ok(Some(match (request, member.role) {
+        (Request::Enrol { .. }, _) => Reply::Member(member),
+        (Request::Client(request), Role::Admin | Role::User) => {
+            return requests::answer(core, visit, &member, request, send, recv).await;
+        }
+        (Request::Admin(request), Role::Admin) => {
+            admin::answer(core, &member.name, request, send).await?
+        }
+        (Request::Node(NodeRequest::Join { offer, holds }), Role::Node) => {
+            let (name, connection) = (member.name, visit.connection.clone());
+            join(core, NodeOffer { name, ..offer }, holds, connection).await?
+        }
+        (Request::Node(NodeRequest::GetBlob { key, hash }), Role::Node) => {
+            send_blob(core, &member.name, key, hash, send).await?;
+            return Ok(None);
+        }
+        (_, role) => return Err(Refusal::WrongRole(role)),
+    }))
 }
 
 async fn join(
@@ -127,6 +166,12 @@ async fn join(
     mut holds: Vec<StepKey>,
     connection: Connection,
 ) -> Result<Reply> {
+    let length = frame::encode(&offer)?.len();
+    check_length(
+        "the list of the node's features and devices",
+        length,
+        OFFER_BYTES,
+    )?;
     let name = offer.name.clone();
     if let Err(error) = core.store.save_offer(offer.clone()).await {
         // A refusal would be final, and make the node kill its jobs.

@@ -15,6 +15,7 @@ use tokio::sync::{mpsc, watch};
 use super::courier::Courier;
 use super::lifecycle::RETRY;
 use super::logs::Log;
+use super::quota::Claim;
 use super::roster::Line;
 use super::{Core, admin};
 
@@ -128,19 +129,22 @@ impl Follower {
                     self.tell(News::Ready(card));
                 }
                 Report::Output { output, next } => {
-                    let kept = match self.core.blobs.check_room(output.bytes.len() as u64) {
-                        Ok(()) => {
-                            self.log
-                                .push((self.key.attempt, self.node), output, next)
-                                .await
-                        }
-                        full => full,
+                    let size = output.bytes.len() as u64;
+                    if let Err(over) = self.core.quotas.check(&self.owner, size, Claim::Outcome) {
+                        dropped = Some(format!("some output was lost: {over}"));
+                        continue;
+                    }
+                    let keep = async {
+                        self.core.blobs.check_room(size)?;
+                        let writer = (self.key.attempt, self.node);
+                        self.log.push(writer, output, next).await
                     };
-                    if let Err(error) = kept {
-                        dropped = Some(format!(
-                            "some output was lost: {}",
-                            self.courier(connection).give_up(error)?
-                        ));
+                    match keep.await {
+                        Ok(bytes) => self.core.quotas.add(&self.owner, bytes),
+                        Err(error) => {
+                            let cause = self.courier(connection).give_up(error)?;
+                            dropped = Some(format!("some output was lost: {cause}"));
+                        }
                     }
                 }
                 Report::Ended { end, ago, usage } => {

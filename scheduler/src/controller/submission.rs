@@ -7,18 +7,21 @@ use std::time::Duration;
 use gangway_abi::{MAX_MODULE_BYTES, ModuleError};
 use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{JobId, JobInfo, JobState};
+use gangway_wire::manifest::{self, MAX_PATH_BYTES};
 use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{Order, Reply};
 use gangway_wire::spec::{JobSpec, Place, Program};
-use gangway_wire::units::Time;
+use gangway_wire::units::{Size, Time};
 use gangway_wire::{frame, link};
 use tokio::task::JoinSet;
 
 use super::Core;
-use super::queue::Queue;
-use super::refusal::{Refusal, Result};
+use super::allowance::Allowance;
+use super::queue::{Queue, footprint};
+use super::quota::Claim;
+use super::refusal::{Refusal, Result, check_length};
 use crate::policy::Request;
-use crate::store::{Added, JobRecord};
+use crate::store::{Added, JobRecord, RECORD_BYTES, stored_size};
 
 /// Keeps a reply well inside a frame.
 const MAX_MISSING: usize = 32_768;
@@ -27,6 +30,7 @@ const LOCATE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) async fn submit(
     core: &Arc<Core>,
+    allowance: &Allowance,
     user: &Member,
     nonce: u128,
     mut spec: JobSpec,
@@ -40,11 +44,12 @@ pub(super) async fn submit(
         .max_queued_jobs
         .is_some();
     let _turn = if is_limited {
-        Some(core.counting.lock().await)
+        Some(allowance.counting.lock().await)
     } else {
         None
     };
     let checked = async {
+        let _turn = allowance.work.take().await;
         check(core, user, &mut spec).await?;
         missing_blobs(core, user, &spec).await
     };
@@ -57,11 +62,13 @@ pub(super) async fn submit(
             return earlier.map(Reply::Accepted).ok_or(refusal);
         }
     }
+    let charge = core.quotas.impose(&user.name, stored_size(&spec));
     Ok(Reply::Accepted(
         match core.store.add_job(user.name.clone(), nonce, spec).await? {
             Added::Before(id) => id,
             Added::New(record) => {
                 let id = record.id;
+                charge.keep();
                 core.take_in(*record)?;
                 id
             }
@@ -86,6 +93,15 @@ pub(super) async fn test(core: &Core, user: &Member, mut spec: JobSpec) -> Resul
 /// Refuses a job that could never run, and gives one with no time limit its partition's.
 async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
     spec.validate()?;
+    let files = &spec.files;
+    check_length(
+        "the submit directory's path",
+        files.submit_dir.len(),
+        MAX_PATH_BYTES,
+    )?;
+    for pattern in files.stdout.iter().chain(&files.stderr) {
+        check_length("the name of an output file", pattern.len(), MAX_PATH_BYTES)?;
+    }
     if matches!(&spec.files.place, Place::Granted(grants) if !grants.is_empty())
         && !core.is_embedded
     {
@@ -102,6 +118,7 @@ async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
         }
     }
     core.blobs.check_room(0)?;
+    check_share(core, &user.name, spec)?;
     for &id in &spec.files.input_from {
         let source = core.record(id).await?;
         let cause = match (&source.spec.files.place, &spec.files.place) {
@@ -119,6 +136,21 @@ async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
         return Err(Refusal::InputFrom(id, cause));
     }
     Ok(())
+}
+
+/// Refuses a job that would take its owner past their share of the controller's memory or disk.
+fn check_share(core: &Core, owner: &str, spec: &JobSpec) -> Result {
+    let have = Size(core.queue.lock().footprint_of(owner));
+    let (more, limit) = (
+        Size(footprint(spec)),
+        core.settings.max_queue_memory_per_user,
+    );
+    if have.0 + more.0 > limit.0 {
+        return Err(Refusal::QueueMemory { limit, have, more });
+    }
+    let tasks = spec.wishes.array.as_ref().map_or(0, |array| array.count());
+    let bytes = stored_size(spec) + u64::from(tasks) * RECORD_BYTES;
+    Ok(core.quotas.check(owner, bytes, Claim::NewWork)?)
 }
 
 fn admit(queue: &Queue, owner: &str, spec: &mut JobSpec) -> Result {
@@ -171,6 +203,14 @@ async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec
             return Ok(vec![inputs]);
         }
         let manifest = core.blobs.manifest(&user.name, inputs).await?;
+        // One blob may be named many times, so this can be far more than what is stored.
+        let (size, limit) = (
+            manifest::on_disk(manifest.iter()),
+            core.settings.max_stored_per_user,
+        );
+        if size > limit {
+            return Err(Refusal::LargeInputs { size, limit });
+        }
         named.extend(manifest.files().map(|(_, hash, _)| hash));
     }
     // An embedded controller's one client has checked the module itself.
@@ -203,7 +243,17 @@ fn check_module(path: &Path) -> Result {
 }
 
 /// A job works in its submit directory only if every node that it might get can.
-pub(super) async fn locate(core: &Core, user: &Member, dir: &str, marker: &str) -> Reply {
+pub(super) async fn locate(core: &Core, user: &Member, dir: &str, marker: &str) -> Result<Reply> {
+    // Every node is sent a copy.
+    check_length(
+        "the submit directory's path",
+        dir.len() + marker.len(),
+        MAX_PATH_BYTES,
+    )?;
+    Ok(ask_nodes(core, user, dir, marker).await)
+}
+
+async fn ask_nodes(core: &Core, user: &Member, dir: &str, marker: &str) -> Reply {
     let nodes: Vec<_> = (core.queue.lock().roster.iter())
         .map(|(_, node)| (node.line(), node.offer.shared_root_of(&user.name)))
         .collect();

@@ -13,6 +13,10 @@ use super::{JobRecord, Store, StoreError};
 
 /// How many records are in memory at a time when all are gone through.
 const PAGE: u32 = 512;
+/// A page ends early once its specs take this much, so that long ones hold up no other call.
+const PAGE_BYTES: usize = 4 << 20;
+/// What a job counts for on the disk beside its spec: its state, its indexes and its log's last block.
+pub(crate) const RECORD_BYTES: u64 = 4096;
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -108,13 +112,22 @@ impl Store {
     }
 
     /// An array stays for as long as any of its tasks does, since it holds their spec.
-    pub async fn delete_jobs(&self, jobs: Vec<JobId>) -> Result<()> {
+    /// Gives the id, owner and size of each that went.
+    pub async fn delete_jobs(&self, jobs: Vec<JobId>) -> Result<Vec<(JobId, String, u64)>> {
         self.transact(move |db| {
-            let mut delete = db.prepare_cached("DELETE FROM jobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE array = ?1)")?;
-            jobs.iter()
-                .try_for_each(|job| delete.execute([job.0.cast_signed()]).map(drop))
+            let mut delete = db.prepare_cached("DELETE FROM jobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE array = ?1) \
+                 RETURNING id, owner, octet_length(spec)")?;
+            let deleted = |job: &JobId| delete.query_row([job.0.cast_signed()], read_size).optional().transpose();
+            jobs.iter().filter_map(deleted).collect()
         })
         .await
+    }
+
+    /// The id, owner and size of every job.
+    pub async fn job_sizes(&self) -> Result<Vec<(JobId, String, u64)>> {
+        let sql = "SELECT id, owner, octet_length(spec) FROM jobs";
+        self.transact(move |db| db.prepare(sql)?.query_map([], read_size)?.collect())
+            .await
     }
 
     pub async fn job(&self, job: JobId) -> Result<Option<JobRecord>> {
@@ -127,9 +140,15 @@ impl Store {
             .await
     }
 
+    pub async fn has_expiring_jobs(&self, owner: String) -> Result<bool> {
+        let sql = "SELECT 1 FROM jobs INDEXED BY expiring_jobs WHERE owner = ? AND expiring";
+        self.transact(move |db| db.prepare_cached(sql)?.exists([owner]))
+            .await
+    }
+
     pub async fn expiring_jobs(&self, owner: String) -> Result<Vec<JobRecord>> {
         let clause = "INDEXED BY expiring_jobs WHERE owner = ? AND expiring ORDER BY id LIMIT ?";
-        self.transact(move |db| select(db, clause, params![owner, PAGE]))
+        self.transact(move |db| select_up_to(db, clause, params![owner, PAGE], PAGE_BYTES))
             .await
     }
 
@@ -171,10 +190,11 @@ impl Pages<'_> {
         let read = move |db: &Connection| {
             let clause = format!("WHERE {} AND id > ?5 ORDER BY id LIMIT ?6", filter.sql());
             let (owner, since, before, array) = filter.values();
-            select(
+            select_up_to(
                 db,
                 &clause,
                 params![owner, since, before, array, after, PAGE],
+                PAGE_BYTES,
             )
         };
         let page = self.store.transact(read).await?;
@@ -265,7 +285,17 @@ fn save(db: &Connection, record: &JobRecord) -> rusqlite::Result<()> {
 }
 
 fn select(db: &Connection, clause: &str, values: impl Params) -> rusqlite::Result<Vec<JobRecord>> {
-    let read = |row: &Row| {
+    select_up_to(db, clause, values, usize::MAX)
+}
+
+/// Stops once the specs have taken `bytes`.
+fn select_up_to(
+    db: &Connection,
+    clause: &str,
+    values: impl Params,
+    mut bytes: usize,
+) -> rusqlite::Result<Vec<JobRecord>> {
+    let read = |row: &Row| -> rusqlite::Result<_> {
         Ok(JobRecord {
             id: read_id(row)?,
             owner: row.get("owner")?,
@@ -281,7 +311,24 @@ fn select(db: &Connection, clause: &str, values: impl Params) -> rusqlite::Resul
     let spec = "coalesce(spec, (SELECT spec FROM jobs AS parent WHERE parent.id = jobs.array))";
     let mut query =
         db.prepare_cached(&format!("SELECT *, {spec} AS own_spec FROM jobs {clause}"))?;
-    query.query_map(values, read)?.collect()
+    let (mut rows, mut records) = (query.query(values)?, Vec::new());
+    while bytes > 0
+        && let Some(row) = rows.next()?
+    {
+        records.push(read(row)?);
+        bytes = bytes.saturating_sub(row.get_ref("own_spec")?.as_bytes().map_or(0, <[u8]>::len));
+    }
+    Ok(records)
+}
+
+/// What a job with this spec will count for on the disk.
+pub(crate) fn stored_size(spec: &JobSpec) -> u64 {
+    RECORD_BYTES + serde_json::to_vec(spec).map_or(0, |json| json.len() as u64)
+}
+
+fn read_size(row: &Row) -> rusqlite::Result<(JobId, String, u64)> {
+    let spec = row.get::<_, Option<u32>>(2)?.map_or(0, u64::from);
+    Ok((read_id(row)?, row.get("owner")?, RECORD_BYTES + spec))
 }
 
 fn read_id(row: &Row) -> rusqlite::Result<JobId> {

@@ -15,7 +15,7 @@ use rusqlite::{Connection, OpenFlags};
 use tokio::sync::oneshot;
 
 pub(crate) use self::cluster::Invitation;
-pub(crate) use self::jobs::{Added, Filter, Pages};
+pub(crate) use self::jobs::{Added, Filter, Pages, RECORD_BYTES, stored_size};
 pub(crate) use self::record::{Fence, Hold, JobRecord, Seating, Tweaks, redact};
 
 /// Each entry takes the schema one version further. SQLite's `user_version` counts those applied.

@@ -143,6 +143,13 @@ impl JobRecord {
     }
 
     pub fn info(&self, policy: &Policy) -> JobInfo {
+        JobInfo {
+            details: Some(self.details()),
+            ..self.outline(policy)
+        }
+    }
+
+    pub fn outline(&self, policy: &Policy) -> JobInfo {
         let (partition, account) = policy.whereabouts(&self.owner, &self.spec.wishes);
         let state = &self.state;
         JobInfo {
@@ -161,14 +168,19 @@ impl JobRecord {
             progress: state.progress.clone(),
             requeues: state.earlier.len() as u32,
             usage: state.usage,
-            details: Some(Details {
-                args: self.spec.step.args.clone(),
-                files: self.spec.files.clone(),
-                results: state.results,
-                notes: state.notes.clone(),
-                unopened: state.unopened.clone(),
-                expires_at: state.expires_at.filter(|_| self.has_unfetched_results()),
-            }),
+            details: None,
+        }
+    }
+
+    pub fn details(&self) -> Details {
+        let state = &self.state;
+        Details {
+            args: self.spec.step.args.clone(),
+            files: self.spec.files.clone(),
+            results: state.results,
+            notes: state.notes.clone(),
+            unopened: state.unopened.clone(),
+            expires_at: state.expires_at.filter(|_| self.has_unfetched_results()),
         }
     }
 

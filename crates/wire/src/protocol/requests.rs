@@ -13,7 +13,7 @@ use crate::node::{Booking, NodeInfo, NodeOffer};
 use crate::spec::JobSpec;
 use crate::units::{Time, Walltime};
 
-/// Opens a conversation with the controller. Any may be answered by [`Reply::Refused`].
+/// Opens a conversation with the controller. Any may be answered by [`Reply::Refused`] or [`Reply::Busy`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Makes the connection's key a member. It is all that a stranger may ask. `name` is the name
@@ -162,6 +162,8 @@ pub enum Reply {
     Nodes(Vec<NodeInfo>),
     Bookings(Vec<Booking>),
     Link(Box<LinkReport>),
+    /// The sender has too much open to be answered. The request may be made again later.
+    Busy(String),
 }
 
 /// How the ranks of two nodes reach each other.

@@ -6,7 +6,7 @@ use gangway_wire::job::{Ending, JobId};
 use gangway_wire::units::Time;
 use tokio::sync::watch;
 
-use super::{Job, Queue, Stage};
+use super::{Job, Queue, Stage, footprint};
 use crate::policy::{Event, Misfit, Request};
 use crate::store::{JobRecord, Tweaks};
 
@@ -32,6 +32,9 @@ impl Queue {
     pub fn add(&mut self, record: JobRecord) {
         self.tasks
             .extend(record.task.map(|(array, _)| (array, record.id)));
+        if record.task.is_none() {
+            *self.footprints.entry(record.owner.clone()).or_default() += footprint(&record.spec);
+        }
         let runs = record
             .state
             .earlier
@@ -44,6 +47,7 @@ impl Queue {
             stage: Stage::Gated("None: it has just been queued".into()),
             news: watch::Sender::new(None),
             followers: watch::Sender::new(0),
+            feeder: Default::default(),
         };
         let id = job.record.id;
         self.jobs.insert(id, job);
@@ -222,6 +226,9 @@ impl Queue {
         self.tell_policy(Event::Ended { job: id });
         self.wake_array(id);
         if let Some(mut job) = self.jobs.remove(&id) {
+            if let (None, Some(total)) = (record.task, self.footprints.get_mut(&record.owner)) {
+                *total = total.saturating_sub(footprint(&record.spec));
+            }
             record
                 .task
                 .inspect(|&(array, _)| _ = self.tasks.remove(&(array, id)));

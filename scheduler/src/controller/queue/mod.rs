@@ -7,15 +7,17 @@ mod jobs;
 mod launches;
 mod nodes;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use gangway_wire::job::{Ending, JobId, JobInfo};
 use gangway_wire::protocol::StepKey;
+use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
 use tokio::sync::watch;
 
 pub(super) use self::launches::{Launch, Needs};
+use super::arrays;
 use super::roster::Roster;
 use crate::policy::{Event, Misfit, Policy};
 use crate::store::{Hold, JobRecord, Tweaks};
@@ -25,6 +27,8 @@ pub(super) struct Queue {
     jobs: BTreeMap<JobId, Job>,
     /// Each array's tasks that have been issued and have not ended.
     tasks: BTreeSet<(JobId, JobId)>,
+    /// The [`footprint`] of each user's jobs.
+    footprints: HashMap<String, u64>,
     pub roster: Roster,
     open: bool,
 }
@@ -39,6 +43,8 @@ struct Job {
     news: watch::Sender<Option<JobInfo>>,
     /// The owner's commands that follow it.
     followers: watch::Sender<usize>,
+    /// Held while a piece of input is on its way to rank 0.
+    feeder: Arc<tokio::sync::Mutex<()>>,
 }
 
 enum Stage {
@@ -84,12 +90,41 @@ pub(super) struct ArrayView {
     pub stop: Option<Ending>,
 }
 
+/// About the memory that a job takes until it ends. An array's covers the tasks that wait with it.
+pub(super) fn footprint(spec: &JobSpec) -> u64 {
+    const JOB_BYTES: usize = 2048;
+    /// A task waits for each job that must end first.
+    const PREREQUISITE_BYTES: usize = 1024;
+    let JobSpec {
+        files,
+        step,
+        wishes,
+        ..
+    } = spec;
+    let variables = step.env.iter().flat_map(|(name, value)| [name, value]);
+    let texts = ([&spec.name, &files.submit_dir].into_iter())
+        .chain(
+            files
+                .stdout
+                .iter()
+                .chain(&files.stderr)
+                .chain(&wishes.gpu_type),
+        )
+        .chain(step.args.iter().chain(variables));
+    let text_bytes: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
+    let prerequisites = wishes.dependencies.len() + files.input_from.len();
+    let tasks = (wishes.array.as_ref()).map_or(0, |array| array.count().min(arrays::WINDOW));
+    let each = JOB_BYTES + text_bytes + wishes.array.as_ref().map_or(0, |it| it.to_string().len());
+    (each * (1 + tasks as usize) + prerequisites * PREREQUISITE_BYTES) as u64
+}
+
 impl Queue {
     pub fn new(policy: Policy) -> Self {
         Self {
             policy,
             jobs: BTreeMap::new(),
             tasks: BTreeSet::new(),
+            footprints: HashMap::new(),
             roster: Roster::default(),
             open: false,
         }
@@ -114,6 +149,14 @@ impl Queue {
 
     pub fn followers(&self, id: JobId) -> Option<watch::Sender<usize>> {
         Some(self.jobs.get(&id)?.followers.clone())
+    }
+
+    pub fn feeder(&self, id: JobId) -> Option<Arc<tokio::sync::Mutex<()>>> {
+        Some(Arc::clone(&self.jobs.get(&id)?.feeder))
+    }
+
+    pub fn footprint_of(&self, owner: &str) -> u64 {
+        self.footprints.get(owner).copied().unwrap_or(0)
     }
 
     pub fn record(&self, id: JobId) -> Option<&JobRecord> {
