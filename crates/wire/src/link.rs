@@ -7,6 +7,7 @@ use std::time::Duration;
 
 pub use quinn::Connection;
 use quinn::crypto::{CryptoError, HmacKey};
+use quinn::udp::UdpSocketState;
 use quinn::{
     ConnectionError, Endpoint, EndpointConfig, RecvStream, SendStream, TokioRuntime, VarInt,
 };
@@ -31,6 +32,9 @@ const FIRST_WINDOW: u32 = 16 << 10;
 /// Connections that the listener has not looked at yet, and the bytes that each may have sent.
 const BACKLOG: usize = 4096;
 const BACKLOG_BYTES_EACH: u64 = 8 << 10;
+/// Holds the first packets of many nodes that dial at once, which would otherwise be dropped until
+/// their handshakes time out. The kernel grants as much of it as `net.core.rmem_max` allows.
+const SOCKET_BUFFER: usize = 16 << 20;
 /// Closes a connection with a reason for its user, who may dial again.
 const TRY_AGAIN: VarInt = VarInt::from_u32(1);
 /// Enough for a stranger to enrol. The controller gives members more.
@@ -113,6 +117,7 @@ pub fn listen(
     let ids = u64::from_le_bytes(std::array::from_fn(|index| ids[index]));
     endpoint.cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(ids)));
     let socket = std::net::UdpSocket::bind(address)?;
+    UdpSocketState::new((&socket).into())?.set_recv_buffer_size((&socket).into(), SOCKET_BUFFER)?;
     Ok(Endpoint::new(
         endpoint,
         Some(config),

@@ -66,6 +66,14 @@ async fn a_stranger_gets_one_short_request_and_a_crowd_of_them_keeps_nobody_out(
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn two_hundred_nodes_enrol_at_once_from_one_address() {
+    let allowed = fs::read_to_string("/proc/sys/net/core/rmem_max").unwrap_or_default();
+    if !allowed
+        .trim()
+        .parse()
+        .is_ok_and(|bytes: u64| bytes >= 4 << 20)
+    {
+        return eprintln!("skipped: net.core.rmem_max is too low for so many first packets");
+    }
     let site = Site::on_loopback("");
     let token: Token = site.invite(&["node", "--count=200"]).parse().unwrap();
     let (admin, mut nodes) = (key_of(&site.controller), JoinSet::new());
