@@ -3,11 +3,12 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `readers` | the checks of single values |
-//! | `controller`, `node` | `[controller]` and `[node]` |
+//! | `controller`, `node`, `limits` | `[controller]`, `[node]` and `[limits]` |
 //! | `scheduling` | `[scheduling]`, with its weights and its loss |
 //! | `partitions`, `queues` | `[[partition]]` and `[[queue]]` |
 
 mod controller;
+mod limits;
 mod node;
 mod partitions;
 mod queues;
@@ -24,6 +25,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use self::controller::ControllerSection;
+use self::limits::LimitsSection;
 pub use self::node::NodeSection;
 use self::partitions::PartitionSection;
 use self::queues::QueueSection;
@@ -55,6 +57,7 @@ impl Mistake {
 struct Sections {
     controller: ControllerSection,
     node: NodeSection,
+    limits: LimitsSection,
     scheduling: SchedulingSection,
     partition: Vec<PartitionSection>,
     queue: Vec<QueueSection>,
@@ -106,8 +109,10 @@ impl Config {
     }
 
     fn assemble(sections: Sections) -> Result<Self, Mistake> {
+        let mut controller = sections.controller;
+        controller.ceilings = limits::assemble(sections.limits)?;
         Ok(Self {
-            controller: sections.controller,
+            controller,
             node: sections.node,
             loss: sections.scheduling.loss(),
             scheduling: policy::Settings {
@@ -232,6 +237,10 @@ mod tests {
                 "advertise = '0.0.0.0:7420'",
                 "others can dial",
             ),
+            ("limits", "dsk = '1G'", "unknown key `dsk`"),
+            ("limits", "disk = 100", "needs a unit"),
+            ("limits", "open_files = -1", "a whole number"),
+            ("limits", "stack = '2G'", "at most 1G"),
             ("node", "mem = 1.5", "needs a unit"),
             ("node", "cpus = 0", "from 1 to 4096"),
             ("node", "name = '../x'", "a name has"),

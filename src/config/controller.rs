@@ -1,6 +1,7 @@
 //! The `[controller]` section.
 
 use gangway_scheduler::controller::Settings;
+use gangway_wire::limits::Limits;
 use gangway_wire::link::IDLE_TIMEOUT;
 use gangway_wire::units::Size;
 use serde::de::Error;
@@ -27,7 +28,9 @@ pub struct ControllerSection {
     #[serde(deserialize_with = "size")]
     min_free: Option<Size>,
     #[serde(deserialize_with = "size")]
-    log_limit: Option<Size>,
+    default_mem_per_cpu: Option<Size>,
+    #[serde(skip)]
+    pub(super) ceilings: Limits,
     #[serde(deserialize_with = "limit")]
     max_strangers: Option<usize>,
     #[serde(deserialize_with = "limit")]
@@ -49,7 +52,8 @@ impl ControllerSection {
             max_requeues: self.max_requeues.unwrap_or(usual.max_requeues),
             keep_for: self.keep_for.map_or(usual.keep_for, |span| span.0),
             min_free: self.min_free.unwrap_or(usual.min_free),
-            log_limit: self.log_limit.unwrap_or(usual.log_limit),
+            default_mem_per_cpu: self.default_mem_per_cpu,
+            ceilings: self.ceilings.clone(),
             max_connections_per_user: (self.max_connections_per_user)
                 .unwrap_or(usual.max_connections_per_user),
             max_requests_per_user: (self.max_requests_per_user)

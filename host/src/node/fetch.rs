@@ -45,6 +45,7 @@ async fn download(
     limit: u64,
     dir: &Path,
 ) -> io::Result<Received> {
+    site.downloaded.notify_one();
     let mut connections = site.connection.subscribe();
     loop {
         let connection = connections.borrow_and_update().clone();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use gangway_wire::blob::BlobStore;
+use gangway_wire::blob::{self, BlobStore};
 use gangway_wire::protocol::StepKey;
 
 use super::{Site, off_thread, scratch};
@@ -21,6 +21,10 @@ const DRIVERS: &str = "drivers";
 const UNFINISHED: &str = ".tmp";
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+/// After a download, so that a stream of them does not keep the caches locked.
+const PAUSE_AFTER_GROWTH: Duration = Duration::from_secs(5);
+/// A cache keeps to this fraction of the room that it and the free space have together.
+const CACHE_SHARE: u64 = 4;
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 pub(super) struct Premises {
@@ -56,7 +60,7 @@ impl Premises {
         scratch::empty(&dir.join(SCRATCH))?;
         scratch::empty(&dir.join(SPOOL))?;
         let is_unfinished = |name: &str| name.starts_with(UNFINISHED);
-        delete_unused(&dir.join(BLOBS), Duration::ZERO, is_unfinished)?;
+        delete_unused(&dir.join(BLOBS), Duration::ZERO, 0, is_unfinished)?;
         Ok(Self {
             dir: dir.into(),
             blobs: BlobStore::open(&dir.join(BLOBS))?,
@@ -100,7 +104,11 @@ pub(super) async fn expire_regularly(site: &Site) -> Infallible {
             expire_code(site).await;
             pause = site.config.keep_for.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         }
-        tokio::time::sleep(pause).await;
+        let grown = async {
+            site.downloaded.notified().await;
+            tokio::time::sleep(PAUSE_AFTER_GROWTH).await;
+        };
+        let _ = tokio::time::timeout(pause, grown).await;
     }
 }
 
@@ -111,19 +119,47 @@ pub(super) async fn expire_code(site: &Site) {
 
 async fn expire(site: &Site, dir: &Path, is_ours: fn(&str) -> bool) {
     let (path, keep_for) = (dir.to_owned(), site.config.keep_for);
-    if let Err(error) = off_thread(move || delete_unused(&path, keep_for, is_ours)).await {
+    let clear = move || {
+        let disk = rustix::fs::statvfs(&path)?;
+        // Some file systems do not say.
+        let free = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize));
+        delete_unused(&path, keep_for, free.unwrap_or(u64::MAX), is_ours)
+    };
+    if let Err(error) = off_thread(clear).await {
         tracing::warn!("cannot clear old files from {}: {error}", dir.display());
     }
 }
 
+/// Deletes what is old, and then the least lately used, until the rest keeps to its share of the disk.
+///
 /// A cached file's time of modification is that of its last use.
-fn delete_unused(dir: &Path, keep_for: Duration, is_ours: fn(&str) -> bool) -> io::Result<()> {
+fn delete_unused(
+    dir: &Path,
+    keep_for: Duration,
+    free: u64,
+    is_ours: fn(&str) -> bool,
+) -> io::Result<()> {
+    let mut files = Vec::new();
     for entry in dir.read_dir()? {
         let entry = entry?;
-        let used = entry.metadata().and_then(|metadata| metadata.modified());
-        let is_old = used.is_ok_and(|used| used.elapsed().unwrap_or_default() >= keep_for);
-        if is_old && entry.file_name().to_str().is_some_and(is_ours) {
-            match std::fs::remove_file(entry.path()) {
+        if let (true, Ok(found)) = (
+            entry.file_name().to_str().is_some_and(is_ours),
+            entry.metadata(),
+        ) {
+            let unused_for = found.modified()?.elapsed().unwrap_or_default();
+            files.push((unused_for, blob::on_disk(found.len()), entry.path()));
+        }
+    }
+    files.sort_unstable();
+    let room = files
+        .iter()
+        .map(|file| file.1)
+        .fold(free, u64::saturating_add);
+    let mut kept = 0;
+    for (unused_for, size, path) in files {
+        kept += size;
+        if unused_for >= keep_for || kept > room / CACHE_SHARE {
+            match std::fs::remove_file(path) {
                 // Several nodes may share a cache of code.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 removed => removed?,
@@ -164,7 +200,22 @@ mod tests {
             .unwrap()
             .set_modified(SystemTime::UNIX_EPOCH))
         .unwrap();
-        delete_unused(&dir.path().join(BLOBS), LONGEST_PAUSE, |_| true).unwrap();
+        delete_unused(&dir.path().join(BLOBS), LONGEST_PAUSE, u64::MAX, |_| true).unwrap();
         assert_eq!(left(), [false, true, false, true, false]);
+    }
+
+    #[test]
+    fn a_cache_that_outgrows_its_share_loses_what_was_used_longest_ago() {
+        let dir = tempfile::tempdir().unwrap();
+        let files = [1, 3, 2, 4].map(|age| {
+            let path = dir.path().join(age.to_string());
+            let file = File::create(&path).unwrap();
+            file.set_len(1 << 20).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(age))
+                .unwrap();
+            path
+        });
+        delete_unused(dir.path(), LONGEST_PAUSE, 6 << 20, |_| true).unwrap();
+        assert_eq!(files.map(|file| file.exists()), [true, false, true, false]);
     }
 }

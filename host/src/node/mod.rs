@@ -43,7 +43,7 @@ use gangway_wire::cluster::Credentials;
 use gangway_wire::link::{self, Patience};
 use gangway_wire::node::NodeOffer;
 use quinn::Connection;
-use tokio::sync::{RwLock, watch};
+use tokio::sync::{Notify, RwLock, watch};
 use tokio::task::JoinSet;
 
 use self::held::Shares;
@@ -99,6 +99,8 @@ struct Site {
     fetching: Turns,
     /// Read by shares that prepare, so that nothing expires under them.
     caches: RwLock<()>,
+    /// Told when a cache is about to grow.
+    downloaded: Notify,
 }
 
 impl Node {
@@ -122,6 +124,7 @@ impl Node {
             shares: Shares::default(),
             fetching: Turns::default(),
             caches: RwLock::default(),
+            downloaded: Notify::new(),
         })))
     }
 

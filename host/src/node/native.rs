@@ -87,7 +87,7 @@ mod tests {
             job_name: String::new(),
             task: None,
             inputs: Vec::new(),
-            log_limit: Size(0),
+            memory_is_reserved: true,
             files: Files::default(),
             node: 0,
             placement: vec![0, 0, 1],

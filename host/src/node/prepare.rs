@@ -169,7 +169,7 @@ pub(super) fn launch(
         node: share.node,
         placement: share.placement.clone(),
         memory_per_rank: share.memory_per_rank.0,
-        memory_is_reserved: true,
+        memory_is_reserved: share.memory_is_reserved,
         limits: share.step.limits.clone(),
         cores: lease.add_cores(ranks, share.cpus_per_rank as usize),
         crowded: config.crowded,

@@ -7,8 +7,8 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{End, Ending, Usage};
 use gangway_wire::protocol::{Cue, Share, ShareEnd};
-use gangway_wire::spec::{Mode, StepSpec};
-use gangway_wire::units::{Clock, Size, Time};
+use gangway_wire::spec::{Memory, Mode, StepSpec};
+use gangway_wire::units::{Clock, Time};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
@@ -74,11 +74,6 @@ impl Gang {
             .zip(seats)
             .flat_map(|(node, (_, ranks))| std::iter::repeat_n(node, *ranks as usize))
             .collect();
-        let log_limit = if core.is_embedded {
-            u64::MAX
-        } else {
-            core.settings.log_limit.0
-        };
         let (cue, (tell, news)) = (watch::Sender::new(None), mpsc::unbounded_channel());
         let mut followers = JoinSet::new();
         for (node, (line, ranks)) in (0..).zip(seats) {
@@ -94,10 +89,10 @@ impl Gang {
                 placement: placement.clone(),
                 cpus_per_rank: spec.resources.cpus_per_rank,
                 memory_per_rank: spec.resources.memory_per_rank(*ranks),
+                memory_is_reserved: spec.resources.memory != Memory::Unreserved,
                 gpus: spec.resources.gpus,
                 kernel: spec.resources.kernel,
                 has_input: node == 0 && spec.mode == Mode::Foreground,
-                log_limit: Size(log_limit / seats.len() as u64),
             };
             let follower = Follower {
                 core: Arc::clone(core),

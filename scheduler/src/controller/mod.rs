@@ -46,6 +46,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_wire::identity::{Fingerprint, Identity};
+use gangway_wire::limits::Limits;
 use gangway_wire::link::{self, LinkError, Patience};
 use gangway_wire::member::Member;
 use gangway_wire::units::Size;
@@ -92,8 +93,10 @@ pub struct Settings {
     pub keep_for: Duration,
     /// With less free disk than this, new work is refused, and output and results wait on the nodes.
     pub min_free: Size,
-    /// The most output that is kept for one attempt of a job.
-    pub log_limit: Size,
+    /// What a job reserves if it names no memory. Without it, such a job reserves none.
+    pub default_mem_per_cpu: Option<Size>,
+    /// The most that a job may ask for, where that is not the usual.
+    pub ceilings: Limits,
     /// The most connections that are in their handshake, or whose key is not a member's.
     pub max_strangers: usize,
     /// Each command takes one.
@@ -114,7 +117,8 @@ impl Default for Settings {
             max_requeues: 3,
             keep_for: Duration::from_secs(28 * 24 * 3600),
             min_free: Size(128 << 20),
-            log_limit: Size(1 << 30),
+            default_mem_per_cpu: None,
+            ceilings: Limits::default(),
             max_strangers: 1024,
             max_connections_per_user: 1024,
             max_requests_per_user: 4096,

@@ -10,7 +10,7 @@ use gangway_wire::job::{JobId, JobInfo, JobState};
 use gangway_wire::manifest::{self, MAX_PATH_BYTES};
 use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{Order, Reply};
-use gangway_wire::spec::{JobSpec, Place, Program};
+use gangway_wire::spec::{JobSpec, Memory, Place, Program, SpecError};
 use gangway_wire::units::{Size, Time};
 use gangway_wire::{frame, link};
 use tokio::task::JoinSet;
@@ -93,6 +93,15 @@ pub(super) async fn test(core: &Core, user: &Member, mut spec: JobSpec) -> Resul
 /// Refuses a job that could never run, and gives one with no time limit its partition's.
 async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
     spec.validate()?;
+    if !core.is_embedded {
+        let settings = &core.settings;
+        (spec.step.limits.keep_under(&settings.ceilings)).map_err(SpecError::from)?;
+        if let (Memory::Unreserved, Some(size)) =
+            (spec.resources.memory, settings.default_mem_per_cpu)
+        {
+            spec.resources.memory = Memory::PerCpu(size);
+        }
+    }
     let files = &spec.files;
     check_length(
         "the submit directory's path",

@@ -113,6 +113,7 @@ impl Peer {
                 args: vec!["odd".into()],
                 env: Vec::new(),
                 reproducible: false,
+                limits: Default::default(),
             },
         });
         edit(&mut spec);

@@ -1,6 +1,6 @@
 //! How limits are raised and capped, and what must not meet one.
 
-use crate::harness::{c_module, run, wat_module};
+use crate::harness::{Cluster, Site, c_module, run, wat_module};
 
 #[test]
 fn a_fast_sender_is_slowed_and_not_killed() {
@@ -31,4 +31,47 @@ fn the_flag_that_a_message_names_does_raise_the_limit() {
     run(&["--limit", "tabel=1", &wide])
         .exits(2)
         .says("stack, table, log");
+}
+
+#[test]
+fn an_operators_ceilings_and_default_memory_bind_every_job() {
+    let floods = c_module(include_str!("../guests/hostile/floods.c"));
+    let config = "[controller]\ndefault_mem_per_cpu = '20M'\n[limits]\ndisk = '1M'\nopen_files = 9";
+    let cluster = Cluster::with_config(1, 1, config);
+    let greedy = cluster.gangway(&["submit", "--limit=disk=2M", &floods]);
+    greedy.exits(2).says("over this cluster's ceiling of 1M");
+    for (flood, words) in [
+        ("write", "disk limit of 1M"),
+        ("descriptors", "open-files limit of 9"),
+        ("heap", "memory limit of 20 MiB"),
+    ] {
+        cluster
+            .gangway(&["run", &floods, flood])
+            .exits(125)
+            .says(words);
+    }
+}
+
+#[test]
+fn a_job_within_its_limit_still_leaves_room_on_the_nodes_disk() {
+    let Some((site, _)) = Site::with_small_disk("64M", "min_free = '1M'") else {
+        return;
+    };
+    let (token, machine) = (site.invite(&["node"]), &site.controller.machine);
+    let _node = machine.spawn(&[
+        "node",
+        "--dir=../state/node",
+        "--name=node1",
+        "--join",
+        &token,
+    ]);
+    site.wait_for_node("node1", true);
+    let floods = c_module(include_str!("../guests/hostile/floods.c"));
+    let job = site.submit(&[&floods, "unlinked"]);
+    let ended = site.wait_for_state(&job, "FAILED");
+    let reason = ended["reason"].as_str().unwrap();
+    assert!(
+        reason.contains("would have filled the disk of node1"),
+        "{reason}"
+    );
 }

@@ -69,13 +69,13 @@ pub struct Share {
     pub placement: Vec<u32>,
     pub cpus_per_rank: u32,
     pub memory_per_rank: Size,
+    /// Whether the scheduler set that memory aside.
+    pub memory_is_reserved: bool,
     pub gpus: Gpus,
     /// The native code that the job asks for.
     pub kernel: Option<Kernel>,
     /// Whether [`Order::Input`]s will come. Otherwise the input is empty.
     pub has_input: bool,
-    /// The output that is kept. Beyond it, the node drops the rest and says so.
-    pub log_limit: Size,
 }
 
 /// Tells a node what to do with a share. Each may come again, and then means nothing.
