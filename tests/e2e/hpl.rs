@@ -266,18 +266,34 @@ fn an_opencl_device_passes_its_check_and_runs_alone_and_on_a_grid() {
     if !devices().iter().any(|device| device["id"] == "opencl:0") {
         return eprintln!("skipped: this machine has no OpenCL device");
     }
-    let workspace = Workspace::new();
+    let (workspace, cluster) = (Workspace::new(), Cluster::start(1, 1));
     Dat {
         grid: (2, 2),
         ..SMALL
     }
     .write(&workspace);
-    for (command, tests, sign) in [
-        (&["check-gpu", "--size=200"][..], 1, "matches netlib"),
-        (&["hpl", "--size=200"], 1, "Node node1: 1 rank"),
-        (&["hpl", "-N2", "HPL.dat"], 2, "Node node2: 2 rank"),
+    // A cluster's node confines the driver, so that run comes first, and does the compiling.
+    for (place, command, tests, sign) in [
+        (
+            &*cluster,
+            &["hpl", "--size=200"][..],
+            1,
+            "Node node1: 1 rank",
+        ),
+        (
+            &workspace,
+            &["check-gpu", "--size=200"],
+            1,
+            "matches netlib",
+        ),
+        (
+            &workspace,
+            &["hpl", "-N2", "HPL.dat"],
+            2,
+            "Node node2: 2 rank",
+        ),
     ] {
-        let mut process = workspace.spawn(&[command, &["--device=opencl:0"]].concat());
+        let mut process = place.spawn(&[command, &["--device=opencl:0"]].concat());
         process.patience = COLD_COMPILE;
         let report = process.finish().success().stdout;
         assert_passes(&report, tests);
