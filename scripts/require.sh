@@ -12,6 +12,8 @@ say() { echo "gangway: $*" >&2; }
 
 packages=()
 components=()
+wheels=()
+peers=${CARGO_TARGET_DIR:-target}/tmp/peers
 for purpose in "$@"; do
   case $purpose in
     build)
@@ -39,6 +41,10 @@ for purpose in "$@"; do
         packages+=(openmpi-bin libopenmpi-dev)
       [ -x /usr/bin/time ] || packages+=(time)
       has mpicc.mpich || packages+=(mpich libmpich-dev)
+      { has_admin_tool slurmctld && has_admin_tool slurmd && has sbatch; } ||
+        packages+=(slurmctld slurmd slurm-client)
+      python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
+      [ -d "$peers/hyperqueue" ] || wheels+=(hyperqueue==0.27.0)
       ;;
     *)
       say "unknown purpose $purpose; choose from build, test, lint and bench"
@@ -78,4 +84,8 @@ fi
 if [ ${#components[@]} -gt 0 ]; then
   say "will add with rustup: ${components[*]}"
   rustup component add "${components[@]}"
+fi
+if [ ${#wheels[@]} -gt 0 ]; then
+  say "will install with pip, into $peers: ${wheels[*]}"
+  python3 -m pip install --quiet --target "$peers" "${wheels[@]}"
 fi

@@ -7,10 +7,12 @@
 //! - `contenders`: how each side builds and starts `messages.c`.
 //! - `measure`: runs the sides in alternating rounds.
 //! - `hpl`: Gangway's HPL against DGEMM, and against the `xhpl` that `XHPL` names.
+//! - `jobs`: starts and throughput against Slurm and HyperQueue, and how costs grow.
 //! - `report`: medians, spread and ratios.
 
 mod contenders;
 mod hpl;
+mod jobs;
 mod measure;
 mod report;
 mod sections;
@@ -23,7 +25,18 @@ use sections::Section;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// Measures for so many rounds, and prints a table.
+type Compare = fn(&Machine, usize) -> Result<()>;
+
 const DEFAULT_ROUNDS: usize = 5;
+/// Those that do not run `messages.c`, each with its name.
+const OTHER_SECTIONS: &[(&str, Compare)] = &[
+    (hpl::SECTION, hpl::compare),
+    ("start", jobs::starts),
+    ("jobs", jobs::separate_jobs),
+    ("array", jobs::array),
+    ("growth", jobs::growth),
+];
 
 fn main() -> ExitCode {
     match compare() {
@@ -63,8 +76,10 @@ fn compare() -> Result<()> {
             &measure::in_turn(&machine, &section, rounds)?,
         );
     }
-    if wanted.is_empty() || wanted.iter().any(|name| name == hpl::SECTION) {
-        hpl::compare(&machine, rounds)?;
+    for (name, compare) in OTHER_SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            compare(&machine, rounds)?;
+        }
     }
     Ok(())
 }
@@ -72,7 +87,7 @@ fn compare() -> Result<()> {
 fn choose(mut sections: Vec<Section>, wanted: &[String]) -> Result<Vec<Section>> {
     let mut names: Vec<&str> = sections.iter().map(|section| section.name).collect();
     names.dedup();
-    names.push(hpl::SECTION);
+    names.extend(OTHER_SECTIONS.iter().map(|(name, _)| name));
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!(
             "there is no section {unknown}; choose from {}",
