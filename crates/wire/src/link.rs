@@ -37,6 +37,8 @@ const BACKLOG_BYTES_EACH: u64 = 8 << 10;
 const SOCKET_BUFFER: usize = 16 << 20;
 /// Closes a connection with a reason for its user, who may dial again.
 const TRY_AGAIN: VarInt = VarInt::from_u32(1);
+/// The largest that quinn takes by default.
+const LOOPBACK_PACKET: u16 = 1452;
 /// Enough for a stranger to enrol. The controller gives members more.
 const FIRST_STREAMS: u32 = 8;
 
@@ -228,7 +230,11 @@ fn transport(patience: Patience, window: u32) -> Arc<quinn::TransportConfig> {
         Patience::Network => config
             .keep_alive_interval(Some(KEEP_ALIVE))
             .max_idle_timeout(Some(VarInt::from_u32(IDLE_TIMEOUT_MS).into())),
-        Patience::SameProcess => config.max_idle_timeout(None),
+        // Loopback carries any packet, so there is nothing to probe for.
+        Patience::SameProcess => config
+            .max_idle_timeout(None)
+            .initial_mtu(LOOPBACK_PACKET)
+            .mtu_discovery_config(None),
     };
     Arc::new(config)
 }

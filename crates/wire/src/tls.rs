@@ -69,7 +69,11 @@ pub fn server_config(
     reason = "ring has no post-quantum key exchange, but it is the provider that quinn is built with"
 )]
 fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(CryptoProvider {
+        // As strong as the Ed25519 keys. The default, P-384, doubles the cost of a handshake.
+        kx_groups: vec![rustls::crypto::ring::kx_group::X25519],
+        ..rustls::crypto::ring::default_provider()
+    })
 }
 
 struct PinnedKeys {
