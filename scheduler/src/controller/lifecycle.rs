@@ -116,6 +116,8 @@ impl Core {
     pub(super) async fn finish(self: &Arc<Self>, mut record: JobRecord, end: End) {
         tracing::info!("job {} ended as {}", record.id, end.ending.state());
         record.end(end);
+        // The next job prepares meanwhile. Its start goes to the disk behind this end.
+        self.update(|queue| queue.on_vacated(record.id));
         self.save(&record).await;
         self.logs.close(record.id);
         self.update(|queue| queue.on_ended(record));

@@ -171,6 +171,9 @@ pub(crate) struct Pages<'a> {
 impl Pages<'_> {
     /// Skips all but the last `count`.
     pub async fn last(mut self, count: u32) -> Result<Self> {
+        if count == u32::MAX {
+            return Ok(self);
+        }
         let filter = self.filter.clone();
         let find = move |db: &Connection| {
             let sql = format!(
@@ -181,7 +184,7 @@ impl Pages<'_> {
             db.query_row(&sql, params![owner, since, before, array, count], read_id)
                 .optional()
         };
-        self.after = self.store.transact(find).await?.unwrap_or(self.after);
+        self.after = self.store.search(find).await?.unwrap_or(self.after);
         Ok(self)
     }
 
@@ -197,7 +200,7 @@ impl Pages<'_> {
                 PAGE_BYTES,
             )
         };
-        let page = self.store.transact(read).await?;
+        let page = self.store.search(read).await?;
         self.after = page.last().map_or(self.after, |last| last.id);
         Ok(Some(page).filter(|page| !page.is_empty()))
     }

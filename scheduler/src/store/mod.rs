@@ -1,7 +1,8 @@
 //! The record of jobs, members and nodes. A call returns only once its change is on disk.
 //!
 //! One thread owns the database. The calls that arrive while it syncs share the next transaction,
-//! so a burst of submits costs a few syncs rather than one each.
+//! so a burst of submits costs a few syncs rather than one each. A search may go through every job, so
+//! it has a thread and a connection of its own, and holds no change up.
 
 mod cluster;
 mod jobs;
@@ -41,18 +42,22 @@ impl From<rusqlite::Error> for StoreError {
 }
 
 /// Runs inside a transaction, and gives what to call with the result of the commit.
-type Work = Box<dyn FnOnce(&mut Connection) -> Answer + Send>;
+type Work = Box<dyn FnOnce(&Connection) -> Answer + Send>;
 type Answer = Box<dyn FnOnce(Result<(), StoreError>)>;
 
 pub(crate) struct Store {
-    work: mpsc::Sender<Work>,
+    changes: mpsc::Sender<Work>,
+    searches: mpsc::Sender<Work>,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let db = Connection::open(path)?;
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-        Self::start(db)
+        let mut store = Self::start(db)?;
+        let reader = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        store.searches = serve(reader, "searches", answer_in_turn)?;
+        Ok(store)
     }
 
     pub fn in_memory() -> Result<Self, StoreError> {
@@ -61,12 +66,9 @@ impl Store {
 
     fn start(mut db: Connection) -> Result<Self, StoreError> {
         migrate(&mut db, MIGRATIONS)?;
-        let (work, queue) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("store".into());
-        thread
-            .spawn(move || commit_in_groups(db, &queue))
-            .map_err(|_| StoreError::Unavailable)?;
-        Ok(Self { work })
+        let changes = serve(db, "store", commit_in_groups)?;
+        let searches = changes.clone();
+        Ok(Self { changes, searches })
     }
 
     /// Applies `change` whole or not at all, whatever becomes of the others in its group.
@@ -74,20 +76,55 @@ impl Store {
         &self,
         change: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (reply, answer) = oneshot::channel();
-        let work: Work = Box::new(move |db| {
-            let result = db.savepoint().and_then(|savepoint| {
-                let value = change(&savepoint)?;
-                savepoint.commit().map(|()| value)
-            });
-            Box::new(move |committed| {
-                let result = result.map_err(StoreError::from);
-                let _ = reply.send(result.and_then(|value| committed.map(|()| value)));
-            })
-        });
-        self.work.send(work).map_err(|_| StoreError::Unavailable)?;
-        answer.await.map_err(|_| StoreError::Unavailable)?
+        call(&self.changes, move |db| {
+            db.prepare_cached("SAVEPOINT change")?.execute([])?;
+            let result = change(db);
+            // On a full disk SQLite may have rolled the whole group back already.
+            if result.is_err() && db.execute_batch("ROLLBACK TO change").is_err() {
+                let _ = db.execute_batch("ROLLBACK");
+                return result;
+            }
+            db.prepare_cached("RELEASE change")?.execute([])?;
+            result
+        })
+        .await
     }
+
+    /// Sees every change that has been acknowledged.
+    async fn search<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        call(&self.searches, query).await
+    }
+}
+
+fn serve(
+    db: Connection,
+    name: &str,
+    work_through: fn(Connection, &mpsc::Receiver<Work>),
+) -> Result<mpsc::Sender<Work>, StoreError> {
+    // Room for every statement that a job's life takes, beside the searches.
+    db.set_prepared_statement_cache_capacity(64);
+    let (work, queue) = mpsc::channel();
+    let thread = std::thread::Builder::new().name(name.into());
+    let spawned = thread.spawn(move || work_through(db, &queue));
+    spawned.map(|_| work).map_err(|_| StoreError::Unavailable)
+}
+
+async fn call<T: Send + 'static>(
+    thread: &mpsc::Sender<Work>,
+    work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+) -> Result<T, StoreError> {
+    let (reply, answer) = oneshot::channel();
+    let work: Work = Box::new(move |db| {
+        let result = work(db).map_err(StoreError::from);
+        Box::new(move |committed| {
+            let _ = reply.send(result.and_then(|value| committed.map(|()| value)));
+        })
+    });
+    thread.send(work).map_err(|_| StoreError::Unavailable)?;
+    answer.await.map_err(|_| StoreError::Unavailable)?
 }
 
 /// Copies the database at `from` as of one instant, while others may be writing to it.
@@ -111,7 +148,12 @@ fn migrate(db: &mut Connection, migrations: &[&str]) -> Result<(), StoreError> {
     Ok(())
 }
 
-fn commit_in_groups(mut db: Connection, queue: &mpsc::Receiver<Work>) {
+/// In a group, a search would not see what was committed since the group began.
+fn answer_in_turn(db: Connection, queue: &mpsc::Receiver<Work>) {
+    queue.iter().for_each(|work| work(&db)(Ok(())));
+}
+
+fn commit_in_groups(db: Connection, queue: &mpsc::Receiver<Work>) {
     while let Ok(first) = queue.recv() {
         if db.execute_batch("BEGIN").is_err() {
             continue;
@@ -121,7 +163,7 @@ fn commit_in_groups(mut db: Connection, queue: &mpsc::Receiver<Work>) {
             .chain(queue.try_iter())
             .take(MAX_BATCH)
         {
-            answers.push(work(&mut db));
+            answers.push(work(&db));
             // On a full disk SQLite may roll the whole group back by itself.
             if db.is_autocommit() {
                 break;
@@ -155,6 +197,33 @@ mod tests {
         let sum = store
             .transact(|db| db.query_row("SELECT sum(n) FROM t", [], |row| row.get::<_, i64>(0)));
         assert_eq!(sum.await.unwrap(), 101);
+    }
+
+    #[tokio::test]
+    async fn a_long_search_holds_no_change_up_and_the_next_sees_that_change() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("db")).unwrap();
+        let run = |sql: &'static str| store.transact(move |db| db.execute_batch(sql));
+        let count = |db: &Connection| db.query_row("SELECT count(*) FROM t", [], |row| row.get(0));
+        run("CREATE TABLE t (n)").await.unwrap();
+        let ((began, has_begun), (go_on, may_go_on)) = (oneshot::channel(), mpsc::channel());
+        let search = store.search(move |db| {
+            let found = count(db);
+            began.send(()).unwrap();
+            may_go_on.recv().unwrap();
+            found
+        });
+        let change = async {
+            has_begun.await.unwrap();
+            run("INSERT INTO t VALUES (1)").await.unwrap();
+            let mut next = std::pin::pin!(store.search(count));
+            let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+            assert!(next.as_mut().poll(&mut context).is_pending());
+            go_on.send(()).unwrap();
+            next.await
+        };
+        let (before, after): (Result<i64, _>, _) = tokio::join!(search, change);
+        assert_eq!((before.unwrap(), after.unwrap()), (0, 1));
     }
 
     #[test]

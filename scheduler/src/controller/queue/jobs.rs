@@ -221,9 +221,14 @@ impl Queue {
         None
     }
 
+    /// The job has left its nodes for good, though its end is not on disk yet.
+    pub fn on_vacated(&mut self, id: JobId) {
+        self.tell_policy(Event::Ended { job: id });
+    }
+
+    /// Follows [`Queue::on_vacated`].
     pub fn on_ended(&mut self, record: JobRecord) {
         let id = record.id;
-        self.tell_policy(Event::Ended { job: id });
         self.wake_array(id);
         if let Some(mut job) = self.jobs.remove(&id) {
             if let (None, Some(total)) = (record.task, self.footprints.get_mut(&record.owner)) {
