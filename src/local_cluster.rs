@@ -14,7 +14,7 @@ use gangway_wire::member::{Member, Role};
 use crate::node_plan::NodePlan;
 
 /// Every pair of a gang's nodes shakes hands, and on one small machine more would time out.
-pub const MAX_NODES: u32 = 32;
+pub const MAX_NODES: u32 = 64;
 const ADMIN: &str = "admin";
 
 pub struct ControllerPlan {

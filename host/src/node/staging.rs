@@ -133,8 +133,10 @@ pub(super) async fn stage(
         scratch: off_thread(move || Tenancy::begin(path)).await?,
         inputs: Arc::new(inputs),
     };
-    let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
-    off_thread(move || inputs.copy(&store, &scratch)).await?;
+    if !share.inputs.is_empty() {
+        let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
+        off_thread(move || inputs.copy(&store, &scratch)).await?;
+    }
     Ok(staged)
 }
 

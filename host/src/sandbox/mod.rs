@@ -55,7 +55,7 @@ impl Program {
     pub(crate) fn link(module: &Module, library: Option<&Blas>) -> wasmtime::Result<Self> {
         let mut linker = Linker::new(module.engine());
         wasi::add_to_linker(&mut linker)?;
-        mpi::add_to_linker(&mut linker)?;
+        mpi::add_to_linker(&mut linker, module)?;
         if let Some(library) = library {
             blas::add_to_linker(&mut linker, library)?;
         }

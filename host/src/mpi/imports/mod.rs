@@ -3,7 +3,9 @@
 /// Each row has imports and their function, which becomes them in the way that `$form` names.
 macro_rules! define {
     ($linker:ident, $form:ident; $($($name:ident),+ => $function:expr;)*) => {
-        $($($crate::mpi::imports::forms::Body::$form($function, $linker, stringify!($name))?;)+)*
+        $($(if $crate::mpi::imports::is_wanted(stringify!($name)) {
+            $crate::mpi::imports::forms::Body::$form($function, $linker, stringify!($name))?;
+        })+)*
     };
 }
 
@@ -12,15 +14,33 @@ mod messages;
 mod objects;
 mod storage;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use gangway_abi::{Support, mpi_functions, mpi_imports};
-use wasmtime::Linker;
+use wasmtime::{Linker, Module};
 
 use super::{environment, left_out};
 use crate::sandbox::Guest;
 
 const MODULE: &str = "mpi";
+/// These cannot fail, and are always defined.
+const UNCHECKED: [&str; 4] = ["MPI_Wtime", "MPI_Wtick", "MPI_Aint_add", "MPI_Aint_diff"];
 
-pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+thread_local! {
+    /// What the module that is being linked imports, and has not been given yet.
+    static WANTED: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
+}
+
+/// Says so only once.
+fn is_wanted(name: &str) -> bool {
+    WANTED.with_borrow_mut(|wanted| wanted.remove(name))
+}
+
+/// Defines only what `module` imports, since defining all takes longer than a small job runs.
+pub(crate) fn add_to_linker(linker: &mut Linker<Guest>, module: &Module) -> wasmtime::Result<()> {
+    let ours = module.imports().filter(|import| import.module() == MODULE);
+    WANTED.set(ours.map(|import| import.name().to_owned()).collect());
     messages::add_to_linker(linker)?;
     objects::add_to_linker(linker)?;
     storage::add_to_linker(linker)?;
@@ -28,7 +48,12 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
     linker.func_wrap(MODULE, "MPI_Wtick", || environment::TICK)?;
     linker.func_wrap(MODULE, "MPI_Aint_add", i32::wrapping_add)?;
     linker.func_wrap(MODULE, "MPI_Aint_diff", i32::wrapping_sub)?;
-    for (function, import) in mpi_functions().iter().zip(mpi_imports()) {
+    let rest = WANTED.take();
+    if rest.iter().all(|name| UNCHECKED.contains(&name.as_str())) {
+        return Ok(());
+    }
+    let table = mpi_functions().iter().zip(mpi_imports());
+    for (function, import) in table.filter(|(_, import)| rest.contains(import.name)) {
         let converts = import.name.ends_with("_c2f") || import.name.ends_with("_f2c");
         if function.support == Support::LeftOut {
             left_out::define(linker, function, &import)?;
@@ -43,16 +68,11 @@ pub(crate) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
 #[cfg(test)]
 mod tests {
     use gangway_abi::ValueType;
-    use wasmtime::Module;
+    use wasmtime::Engine;
 
     use super::*;
 
-    fn links(
-        name: &str,
-        params: &[ValueType],
-        results: &[ValueType],
-        linker: &Linker<Guest>,
-    ) -> bool {
+    fn links(name: &str, params: &[ValueType], results: &[ValueType], engine: &Engine) -> bool {
         let list =
             |types: &[ValueType]| types.iter().map(|it| format!(" {it}")).collect::<String>();
         let text = format!(
@@ -60,17 +80,18 @@ mod tests {
             list(params),
             list(results)
         );
-        let module = Module::new(linker.engine(), wat::parse_str(text).unwrap()).unwrap();
+        let module = Module::new(engine, wat::parse_str(text).unwrap()).unwrap();
+        let mut linker = Linker::new(engine);
+        add_to_linker(&mut linker, &module).unwrap();
         linker.instantiate_pre(&module).is_ok()
     }
 
     #[test]
     fn the_linker_defines_every_function_of_the_table_with_its_signature() {
-        let mut linker = Linker::new(&crate::sandbox::engine(&Default::default()).unwrap());
-        add_to_linker(&mut linker).unwrap();
+        let engine = crate::sandbox::engine(&Default::default()).unwrap();
         for import in mpi_imports() {
             assert!(
-                links(import.name, &import.params, &import.results, &linker),
+                links(import.name, &import.params, &import.results, &engine),
                 "{import:?}"
             );
         }
