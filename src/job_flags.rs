@@ -104,6 +104,12 @@ impl JobArgs {
              raise --mem or --mem-per-cpu",
             module.first_memory()
         );
+        let stack = spec.step.limits.extra_stack();
+        ensure!(
+            module.first_memory().0 + stack.0 <= limit.0,
+            "the job can never fit: each rank needs {stack} more memory for --limit stack; \
+             raise --mem or --mem-per-cpu"
+        );
         let mut blobs = Blobs::default();
         blobs.add_module(module);
         let dependencies = self.flags.wishes.dependency.unwrap_or_default();

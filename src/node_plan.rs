@@ -13,9 +13,11 @@ use gangway_host::node::{self, NodeDir};
 use gangway_scheduler::controller::Settings;
 use gangway_wire::cluster::Credentials;
 use gangway_wire::gpu::DeviceInfo;
+use gangway_wire::limits::Limit;
 use gangway_wire::link::Patience;
 use gangway_wire::native::{Kernel, Kernels};
 use gangway_wire::node::NodeOffer;
+use rustix::process::{Resource, getrlimit};
 
 use crate::config::NodeSection;
 use crate::{local_cluster, machine, terminal};
@@ -79,6 +81,7 @@ impl NodePlan {
     ) -> anyhow::Result<Vec<Self>> {
         check_confinement(settings.require_confinement)?;
         let cpus = settings.cpus.unwrap_or_else(machine::cores);
+        warn_if_short_of_descriptors(cpus);
         let memory = match settings.mem {
             Some(memory) => memory,
             None => machine::share(machine::memory()?.limit, count.into()),
@@ -162,6 +165,18 @@ fn check_confinement(is_required: bool) -> anyhow::Result<()> {
         tracing::warn!("{gap}; --require-confinement refuses work on such a machine");
     }
     Ok(())
+}
+
+fn warn_if_short_of_descriptors(cpus: u32) {
+    let wanted = u64::from(cpus) * Limit::OpenFiles.default();
+    if let Some(most) = getrlimit(Resource::Nofile)
+        .maximum
+        .filter(|&most| most < wanted)
+    {
+        tracing::warn!(
+            "a job's ranks may open only {most} files between them; raise `ulimit -Hn` to {wanted}"
+        );
+    }
 }
 
 fn open_cache(dir: &Path) -> anyhow::Result<Arc<ModuleCache>> {

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use gangway_wire::blob::BlobHash;
 use gangway_wire::limits::{Bound, Limit, Limits};
@@ -94,6 +94,7 @@ impl ModuleCache {
     }
 
     /// Compiles the file `wasm`, whose hash the caller has checked, unless that is already done.
+    /// Dropping the future kills the compiler.
     pub async fn compile(
         &self,
         hash: BlobHash,
@@ -114,12 +115,9 @@ impl ModuleCache {
             .stdout(code.as_file().try_clone()?)
             .stderr(Stdio::piped())
             .spawn()?;
-        let over = |limit| CompileError::OverLimit(limits.bound(limit));
-        let time = Duration::from_secs(limits.get(Limit::CompileTime));
-        let output = tokio::time::timeout(time, compiler.wait_with_output()).await;
-        let output = output.map_err(|_| over(Limit::CompileTime))??;
+        let output = compiler.wait_with_output().await?;
         if Spent::told_by(output.status).is_some() {
-            return Err(over(Limit::CompileMemory));
+            return Err(CompileError::OverLimit(limits.bound(Limit::CompileMemory)));
         }
         if !output.status.success() {
             return Err(CompileError::Rejected(

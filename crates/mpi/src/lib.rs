@@ -41,7 +41,7 @@ pub use error::{Error, Result};
 pub use fabric::{Fabric, FabricConfig};
 pub use file::{FileSystem, Opening, SharedFile, Storage, View};
 pub use group::{Group, Likeness};
-pub use net::{NetworkConfig, NetworkError};
+pub use net::{NetworkConfig, NetworkError, network_memory};
 pub use port::{BuiltinOnly, Claimed, Port, Upcalls};
 pub use reduce::{Builtin, Reduction, UserReduction};
 pub use request::{Request, Status};

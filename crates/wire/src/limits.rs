@@ -173,6 +173,10 @@ pub enum LimitError {
         asked: u64,
         ceiling: u64,
     },
+    #[error(
+        "the compile-time limit may be over a minute only if the job's time limit is as long; raise -t too"
+    )]
+    LongCompile,
 }
 
 /// A limit with its value. It is written `disk=2G`, and reads as "disk limit of 2G".
@@ -234,9 +238,17 @@ impl Limits {
     }
 
     /// Refuses a choice that is over a cluster's ceiling, and lowers a default that is.
-    pub fn keep_under(&mut self, ceilings: &Self) -> Result<(), LimitError> {
+    pub fn keep_under(&mut self, ceilings: &Self, walltime: Walltime) -> Result<(), LimitError> {
+        // A job holds its CPUs while it compiles, so one that fits a short gap must be quick.
+        let longest = walltime.limit().map_or(u64::MAX, |it| it.as_secs().max(60));
+        if self.chosen(Limit::CompileTime) > Some(longest) {
+            return Err(LimitError::LongCompile);
+        }
         for limit in Limit::ALL {
-            let ceiling = ceilings.chosen(limit).unwrap_or(limit.usual_ceiling());
+            let mut ceiling = ceilings.chosen(limit).unwrap_or(limit.usual_ceiling());
+            if limit == Limit::CompileTime {
+                ceiling = ceiling.min(longest);
+            }
             match self.chosen(limit) {
                 Some(asked) if asked > ceiling => {
                     return Err(LimitError::Ceiling {
@@ -250,6 +262,14 @@ impl Limits {
             }
         }
         Ok(())
+    }
+
+    /// What each rank's stack takes from its memory.
+    pub fn extra_stack(&self) -> Size {
+        Size(
+            self.get(Limit::Stack)
+                .saturating_sub(Limit::Stack.default()),
+        )
     }
 }
 
@@ -274,7 +294,7 @@ impl Breach {
     pub fn describe(self, node: &str) -> String {
         match self {
             Self::Memory(granted) => format!(
-                "hit its memory limit of {granted} on {node}, counting the messages, requests, \
+                "hit its memory limit of {granted} on {node}, counting the messages, work space, \
                  datatypes and other objects that the host keeps for it; raise it with --mem"
             ),
             Self::Bound(bound) => format!("hit its {bound} on {node}; {}", bound.limit.remedy()),
@@ -317,12 +337,24 @@ mod tests {
     fn a_ceiling_refuses_a_choice_and_lowers_a_default() {
         let ceilings = limits("disk=1G,files=5000000");
         let mut asked = limits("log=16G");
-        asked.keep_under(&ceilings).unwrap();
+        asked.keep_under(&ceilings, Walltime::Unlimited).unwrap();
         assert_eq!(asked, limits("log=16G,disk=1G"));
         for (over, words) in [("disk=2G", "ceiling of 1G"), ("log=17G", "ceiling of 16G")] {
-            let error = limits(over).keep_under(&ceilings).unwrap_err();
+            let error = limits(over)
+                .keep_under(&ceilings, Walltime::Unlimited)
+                .unwrap_err();
             assert!(error.to_string().contains(words), "{error}");
         }
+    }
+
+    #[test]
+    fn a_short_job_may_not_compile_for_long() {
+        let (none, short) = (Limits::default(), "90s".parse().unwrap());
+        let mut usual = Limits::default();
+        usual.keep_under(&none, short).unwrap();
+        assert_eq!(usual, limits("compile-time=90s"));
+        let refused = limits("compile-time=2m").keep_under(&none, short);
+        assert_eq!(refused, Err(LimitError::LongCompile));
     }
 
     #[test]

@@ -96,15 +96,13 @@ const NETWORK: &[c_long] = &[
     SYS_sendmsg,
 ];
 
-/// Libraries place their buffers near their threads, and MKL generates code for small matrices.
+/// Libraries place their buffers near their threads.
 const LIBRARY: &[c_long] = &[
     #[cfg(target_arch = "x86_64")]
     SYS_arch_prctl,
     SYS_get_mempolicy,
     SYS_getcpu,
     SYS_mbind,
-    SYS_mmap,
-    SYS_mprotect,
     SYS_sysinfo,
     SYS_uname,
 ];
@@ -161,10 +159,21 @@ impl Rules {
         self.0.extend(calls.iter().map(|&call| (call, Vec::new())));
     }
 
-    fn add_if(&mut self, call: c_long, (index, op, value): Test) -> seccompiler::Result<()> {
-        let value = value.cast_unsigned().into();
-        let condition = SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, value)?;
-        (self.0.entry(call).or_default()).push(SeccompRule::new(vec![condition])?);
+    fn add_if(&mut self, call: c_long, test: Test) -> seccompiler::Result<()> {
+        self.add_if_all(call, vec![test])
+    }
+
+    fn add_if_all(&mut self, call: c_long, tests: Vec<Test>) -> seccompiler::Result<()> {
+        let conditions = tests.into_iter().map(|(index, op, value)| {
+            SeccompCondition::new(
+                index,
+                SeccompCmpArgLen::Dword,
+                op,
+                value.cast_unsigned().into(),
+            )
+        });
+        let rule = SeccompRule::new(conditions.collect::<Result<_, _>>()?)?;
+        self.0.entry(call).or_default().push(rule);
         Ok(())
     }
 
@@ -207,15 +216,22 @@ pub(super) fn restrict(profile: &Profile, guards_truncation: bool) -> seccompile
 fn allowed(profile: &Profile, guards_truncation: bool) -> seccompiler::Result<Rules> {
     let mut rules = Rules::default();
     rules.add(ALWAYS);
+    // MKL generates code for small matrices.
+    let forbidden = if profile.native == Native::Library {
+        0
+    } else {
+        PROT_EXEC
+    };
+    // The kernel's limit on memory would not count these.
+    let counted = masked(3, MAP_SHARED | MAP_GROWSDOWN, 0);
+    rules.add_if_all(SYS_mmap, vec![masked(2, forbidden, 0), counted])?;
     for (call, test) in [
         // Threads, but no processes. The flags of `clone3` cannot be seen, so it is refused.
         (SYS_clone, masked(0, CLONE_THREAD, CLONE_THREAD)),
         (SYS_tgkill, is(0, std::process::id().cast_signed())),
         (SYS_sched_setaffinity, is(0, 0)),
         (SYS_prctl, is(0, PR_SET_NAME)),
-        // Shared memory would escape the kernel's limit.
-        (SYS_mmap, masked(3, MAP_SHARED, 0)),
-        (SYS_mprotect, masked(2, PROT_EXEC, 0)),
+        (SYS_mprotect, masked(2, forbidden, 0)),
         (SYS_ioctl, is(1, FIONREAD as c_int)),
         (SYS_ioctl, is(1, FIONBIO as c_int)),
         // Not `F_SETOWN`, by which the kernel would send signals on the process's behalf.

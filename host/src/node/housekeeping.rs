@@ -1,8 +1,9 @@
 //! The node's own directory: what goes where, and what is deleted when.
 
 use std::convert::Infallible;
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::{DirBuilder, File, Metadata, TryLockError};
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,6 +26,9 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_GROWTH: Duration = Duration::from_secs(5);
 /// A cache keeps to this fraction of the room that it and the free space have together.
 const CACHE_SHARE: u64 = 4;
+const PAUSE_WHEN_BUSY: Duration = Duration::from_secs(60);
+/// A share that prepares has touched what it needs within this time.
+const LONGEST_PREPARATION: Duration = Duration::from_secs(3600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 pub(super) struct Premises {
@@ -60,7 +64,12 @@ impl Premises {
         scratch::empty(&dir.join(SCRATCH))?;
         scratch::empty(&dir.join(SPOOL))?;
         let is_unfinished = |name: &str| name.starts_with(UNFINISHED);
-        delete_unused(&dir.join(BLOBS), Duration::ZERO, 0, is_unfinished)?;
+        delete_unused(
+            &dir.join(BLOBS),
+            Duration::ZERO..Duration::ZERO,
+            0,
+            is_unfinished,
+        )?;
         Ok(Self {
             dir: dir.into(),
             blobs: BlobStore::open(&dir.join(BLOBS))?,
@@ -97,13 +106,16 @@ pub(super) async fn expire_regularly(site: &Site) -> Infallible {
         return std::future::pending().await;
     };
     loop {
-        let mut pause = SHORTEST_PAUSE;
         // Waiting for the lock would hold every launch up behind the slowest download.
-        if let Ok(_alone) = site.caches.try_write() {
-            expire(site, &premises.dir.join(BLOBS), |_| true).await;
-            expire_code(site).await;
-            pause = site.config.keep_for.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        }
+        let alone = site.caches.try_write();
+        let (spare, longest) = match alone {
+            Ok(_) => (Duration::ZERO, LONGEST_PAUSE),
+            Err(_) => (LONGEST_PREPARATION, PAUSE_WHEN_BUSY),
+        };
+        expire(site, &premises.dir.join(BLOBS), spare, |_| true).await;
+        expire_code(site, spare).await;
+        drop(alone);
+        let pause = site.config.keep_for.clamp(SHORTEST_PAUSE, longest);
         let grown = async {
             site.downloaded.notified().await;
             tokio::time::sleep(PAUSE_AFTER_GROWTH).await;
@@ -112,18 +124,19 @@ pub(super) async fn expire_regularly(site: &Site) -> Infallible {
     }
 }
 
-pub(super) async fn expire_code(site: &Site) {
+/// Files that were used within `spare` stay in any case.
+pub(super) async fn expire_code(site: &Site, spare: Duration) {
     let is_code = |name: &str| name.ends_with(".cwasm") || name.starts_with(UNFINISHED);
-    expire(site, site.config.cache.dir(), is_code).await;
+    expire(site, site.config.cache.dir(), spare, is_code).await;
 }
 
-async fn expire(site: &Site, dir: &Path, is_ours: fn(&str) -> bool) {
+async fn expire(site: &Site, dir: &Path, spare: Duration, is_ours: fn(&str) -> bool) {
     let (path, keep_for) = (dir.to_owned(), site.config.keep_for);
     let clear = move || {
         let disk = rustix::fs::statvfs(&path)?;
         // Some file systems do not say.
         let free = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize));
-        delete_unused(&path, keep_for, free.unwrap_or(u64::MAX), is_ours)
+        delete_unused(&path, spare..keep_for, free.unwrap_or(u64::MAX), is_ours)
     };
     if let Err(error) = off_thread(clear).await {
         tracing::warn!("cannot clear old files from {}: {error}", dir.display());
@@ -135,7 +148,7 @@ async fn expire(site: &Site, dir: &Path, is_ours: fn(&str) -> bool) {
 /// A cached file's time of modification is that of its last use.
 fn delete_unused(
     dir: &Path,
-    keep_for: Duration,
+    kept_if_room: Range<Duration>,
     free: u64,
     is_ours: fn(&str) -> bool,
 ) -> io::Result<()> {
@@ -146,8 +159,11 @@ fn delete_unused(
             entry.file_name().to_str().is_some_and(is_ours),
             entry.metadata(),
         ) {
-            let unused_for = found.modified()?.elapsed().unwrap_or_default();
-            files.push((unused_for, blob::on_disk(found.len()), entry.path()));
+            files.push((
+                unused_since(&found),
+                blob::on_disk(found.len()),
+                entry.path(),
+            ));
         }
     }
     files.sort_unstable();
@@ -158,7 +174,13 @@ fn delete_unused(
     let mut kept = 0;
     for (unused_for, size, path) in files {
         kept += size;
-        if unused_for >= keep_for || kept > room / CACHE_SHARE {
+        let is_wanted = unused_for < kept_if_room.end && kept <= room / CACHE_SHARE;
+        // A share may have taken it up since it was listed.
+        let is_spared = || {
+            path.metadata()
+                .is_ok_and(|found| unused_since(&found) < kept_if_room.start)
+        };
+        if !is_wanted && !is_spared() {
             match std::fs::remove_file(path) {
                 // Several nodes may share a cache of code.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -167,6 +189,11 @@ fn delete_unused(
         }
     }
     Ok(())
+}
+
+fn unused_since(found: &Metadata) -> Duration {
+    let elapsed = found.modified().ok().and_then(|used| used.elapsed().ok());
+    elapsed.unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -200,7 +227,13 @@ mod tests {
             .unwrap()
             .set_modified(SystemTime::UNIX_EPOCH))
         .unwrap();
-        delete_unused(&dir.path().join(BLOBS), LONGEST_PAUSE, u64::MAX, |_| true).unwrap();
+        delete_unused(
+            &dir.path().join(BLOBS),
+            Duration::ZERO..LONGEST_PAUSE,
+            u64::MAX,
+            |_| true,
+        )
+        .unwrap();
         assert_eq!(left(), [false, true, false, true, false]);
     }
 
@@ -215,7 +248,7 @@ mod tests {
                 .unwrap();
             path
         });
-        delete_unused(dir.path(), LONGEST_PAUSE, 6 << 20, |_| true).unwrap();
+        delete_unused(dir.path(), Duration::ZERO..LONGEST_PAUSE, 6 << 20, |_| true).unwrap();
         assert_eq!(files.map(|file| file.exists()), [true, false, true, false]);
     }
 }

@@ -4,10 +4,13 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::os::fd::AsFd;
 use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_wire::blob::BlobHash;
+use gangway_wire::limits::Limit;
 use gangway_wire::protocol::Share;
 use gangway_wire::spec::{Place, Program};
+use tokio::time::timeout;
 
 use super::housekeeping::Premises;
 use super::leases::{Lease, LeaseError};
@@ -60,7 +63,15 @@ pub(super) async fn gather(
 ) -> Result<(Option<CompiledModule>, Workplace), NotReady> {
     let module = async {
         match share.step.program {
-            Program::Module(hash) => compiled(site, share, hash).await.map(Some),
+            Program::Module(hash) => {
+                // Waiting for another job's compile of the same module counts too.
+                let bound = share.step.limits.bound(Limit::CompileTime);
+                let compiled = timeout(
+                    Duration::from_secs(bound.value),
+                    compiled(site, share, hash),
+                );
+                (compiled.await.map_err(|_| CompileError::OverLimit(bound))?).map(Some)
+            }
             Program::Hpl(_) => Ok(None),
         }
     };
@@ -77,7 +88,7 @@ async fn compiled(site: &Site, share: &Share, hash: BlobHash) -> Result<Compiled
         NodeDir::Cluster(dir) => &housekeeping::spool_dir(dir),
         NodeDir::Embedded { downloads } => {
             // Such a node lives too briefly for a timer, and a compile is slow anyway.
-            housekeeping::expire_code(site).await;
+            housekeeping::expire_code(site, Duration::from_secs(60)).await;
             downloads
         }
     };

@@ -14,8 +14,7 @@ use crate::sandbox;
 /// The host's memory that a job has beyond its grant. These cover what flow control lets pile up,
 /// so that a fast sender is slowed, and never ends its job.
 const FOR_THE_RUNNER: u64 = 32 << 20;
-const FOR_EACH_RANK: u64 = 24 << 20;
-const FOR_EACH_PEER: u64 = 48 << 20;
+const FOR_EACH_RANK: u64 = 32 << 20;
 
 /// The stacks of the other threads, and what the allocator holds back.
 const UNCOUNTED: u64 = 256 << 20;
@@ -27,9 +26,9 @@ const SPARE_DESCRIPTORS: u64 = 1024;
 /// Holds this process to a guest's plan.
 pub(super) fn impose(plan: &Plan, blas_threads: Option<u32>) -> io::Result<()> {
     let ranks = plan.local_ranks().len() as u64;
-    let peers = BTreeSet::from_iter(&plan.placement).len() as u64 - 1;
-    let free = FOR_THE_RUNNER + ranks * FOR_EACH_RANK + peers * FOR_EACH_PEER;
-    let extra_stack = (plan.limits.get(Limit::Stack)).saturating_sub(Limit::Stack.default());
+    let links = gangway_mpi::network_memory(BTreeSet::from_iter(&plan.placement).len());
+    let free = FOR_THE_RUNNER + ranks * FOR_EACH_RANK + links as u64;
+    let Size(extra_stack) = plan.limits.extra_stack();
     let memory = (plan.memory().saturating_add(free)).saturating_sub(ranks * extra_stack);
     let for_blas = u64::from(blas_threads.unwrap_or(0)) * UNCOUNTED_FOR_BLAS;
     let stack = sandbox::thread_stack(&plan.limits) as u64;

@@ -93,23 +93,10 @@ pub(super) async fn test(core: &Core, user: &Member, mut spec: JobSpec) -> Resul
 /// Refuses a job that could never run, and gives one with no time limit its partition's.
 async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
     spec.validate()?;
-    if !core.is_embedded {
-        let settings = &core.settings;
-        (spec.step.limits.keep_under(&settings.ceilings)).map_err(SpecError::from)?;
-        if let (Memory::Unreserved, Some(size)) =
-            (spec.resources.memory, settings.default_mem_per_cpu)
-        {
-            spec.resources.memory = Memory::PerCpu(size);
-        }
-    }
-    let files = &spec.files;
-    check_length(
-        "the submit directory's path",
-        files.submit_dir.len(),
-        MAX_PATH_BYTES,
-    )?;
-    for pattern in files.stdout.iter().chain(&files.stderr) {
-        check_length("the name of an output file", pattern.len(), MAX_PATH_BYTES)?;
+    if let (Memory::Unreserved, Some(size)) =
+        (spec.resources.memory, core.settings.default_mem_per_cpu)
+    {
+        spec.resources.memory = Memory::PerCpu(size);
     }
     if matches!(&spec.files.place, Place::Granted(grants) if !grants.is_empty())
         && !core.is_embedded
@@ -120,6 +107,10 @@ async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
         return Err(Refusal::Priority);
     }
     admit(&core.queue.lock(), &user.name, spec)?;
+    if !core.is_embedded {
+        let (ceilings, walltime) = (&core.settings.ceilings, spec.resources.walltime);
+        (spec.step.limits.keep_under(ceilings, walltime)).map_err(SpecError::from)?;
+    }
     for &dependency in &spec.wishes.dependencies {
         match core.record(dependency.job).await {
             Err(Refusal::NoSuchJob(_)) => return Err(Refusal::Dependency(dependency)),

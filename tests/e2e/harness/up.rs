@@ -45,7 +45,7 @@ impl Cluster {
         Self::start_in(workspace, nodes, cpus, &[])
     }
 
-    pub fn start_in(mut workspace: Workspace, nodes: u32, cpus: u32, flags: &[&str]) -> Self {
+    fn start_in(mut workspace: Workspace, nodes: u32, cpus: u32, flags: &[&str]) -> Self {
         workspace.cluster_file = Some(workspace.root().join("cluster/admin.toml"));
         Self {
             up: Self::up(&workspace, nodes, cpus, flags),

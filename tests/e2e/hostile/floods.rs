@@ -62,6 +62,8 @@ fn floods_of_files_and_output_meet_their_limits() {
         (disk, "append", 125, full),
         (disk, "allocate", 125, full),
         (disk, "unlinked", 125, full),
+        (disk, "held", 125, full),
+        (disk, "directories", 125, full),
         ("-N2 --limit=disk=2M", "write-mpi-file", 125, full),
         ("", "hole", 125, "hit its disk limit of 100G"),
         ("", "truncate", 125, "hit its disk limit of 100G"),

@@ -12,6 +12,13 @@ fn a_fast_sender_is_slowed_and_not_killed() {
 }
 
 #[test]
+fn a_reduction_needs_little_work_space_however_long_it_is() {
+    let module = c_module(include_str!("../guests/hostile/frugal.c"));
+    let finished = run(&["-n3", "--mem-per-cpu=90M", &module]).success();
+    assert_eq!(finished.stdout, "all correct\n");
+}
+
+#[test]
 fn the_flag_that_a_message_names_does_raise_the_limit() {
     let deep = wat_module(
         r#"(module (memory (export "memory") 1)
@@ -23,6 +30,8 @@ fn the_flag_that_a_message_names_does_raise_the_limit() {
     );
     run(&[&deep]).exits(134).says("--limit stack=SIZE");
     run(&["--limit", "stack=128M", &deep]).success();
+    let cramped = run(&["--limit=stack=128M", "--mem=64M", &deep]);
+    cramped.exits(2).says("for --limit stack");
 
     let wide = wat_module(
         r#"(module (memory (export "memory") 1) (table 2000000 funcref) (func (export "_start")))"#,
@@ -67,7 +76,7 @@ fn a_job_within_its_limit_still_leaves_room_on_the_nodes_disk() {
     ]);
     site.wait_for_node("node1", true);
     let floods = c_module(include_str!("../guests/hostile/floods.c"));
-    let job = site.submit(&[&floods, "unlinked"]);
+    let job = site.submit(&[&floods, "filled-hole"]);
     let ended = site.wait_for_state(&job, "FAILED");
     let reason = ended["reason"].as_str().unwrap();
     assert!(

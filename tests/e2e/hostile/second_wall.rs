@@ -5,7 +5,7 @@ use std::process::Command;
 
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use crate::harness::{Cluster, Process, Workspace, c_module};
+use crate::harness::{Process, Site, Workspace, c_module};
 
 /// Prints what the stand-in library leaves in the product.
 const CALLER: &str = r#"
@@ -25,25 +25,34 @@ fn native_code_in_a_runner_cannot_read_the_key_write_the_cache_or_run_a_program(
     if let [gap, ..] = gangway_host::confinement_gaps()[..] {
         return eprintln!("skipped: {gap}");
     }
-    let mut workspace =
-        Workspace::with(&[("library.c", include_str!("../guests/hostile/library.c"))]);
-    let (dir, state) = (workspace.dir(), workspace.dir().with_file_name("cluster"));
+    let site = Site::on_loopback("");
+    let mut machine = site.machine();
+    let (dir, state) = (machine.dir(), machine.dir().join("node"));
+    std::fs::write(
+        dir.join("library.c"),
+        include_str!("../guests/hostile/library.c"),
+    )
+    .unwrap();
     let mut cc = Command::new("cc");
     cc.args(["-shared", "-fPIC", "-o", "libopenblas.so.0", "library.c"]);
-    cc.arg(format!("-DKEY={:?}", state.join("admin.toml")));
+    cc.arg(format!("-DKEY={:?}", state.join("cluster.toml")));
     cc.arg(format!("-DCACHE={:?}", state.join("compiled")));
     assert!(cc.current_dir(&dir).status().unwrap().success());
-    workspace.env = vec![
+    machine.env = vec![
         ("LD_LIBRARY_PATH", dir.into()),
         ("GANGWAY_BLAS", "openblas".into()),
     ];
 
-    let cluster = Cluster::start_in(workspace, 1, 1, &["--require-confinement"]);
+    let join = format!("--join={}", site.invite(&["node"]));
+    let flags = [
+        "--name=node1",
+        "--allow-native=blas",
+        "--require-confinement",
+    ];
+    let _node = machine.spawn(&[&["node", "--dir=node", &join], &flags[..]].concat());
+    site.wait_for_node("node1", true);
     assert_eq!(
-        cluster
-            .gangway(&["run", &c_module(CALLER)])
-            .success()
-            .stdout,
+        site.gangway(&["run", &c_module(CALLER)]).success().stdout,
         "before: key 1, cache 1, program 1\nconfined: key 0, cache 0, program 0\n"
     );
 }

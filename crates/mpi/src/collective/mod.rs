@@ -14,10 +14,12 @@ mod reduce;
 mod scan;
 mod tree;
 
+use std::ops::Range;
+
 pub(crate) use by_node::ByNode;
 
 use crate::matching::{Envelope, Pattern};
-use crate::{Buffer, Comm, Group, Port, Request, Result, SendMode};
+use crate::{Buffer, Comm, Group, Port, Reduction, Request, Result, SendMode};
 
 /// One collective call's traffic. Its messages between two ranks arrive in the order sent.
 #[derive(Clone, Copy)]
@@ -123,6 +125,23 @@ pub(crate) async fn finish(requests: impl IntoIterator<Item = Request>) -> Resul
         result = result.and(request.await.map(drop));
     }
     result
+}
+
+/// A long reduction goes a segment at a time, which bounds its work space and keeps that in the cache.
+fn segments(len: usize, op: &Reduction) -> impl Iterator<Item = Range<usize>> {
+    const SEGMENT: usize = 2 << 20;
+    let step = (SEGMENT / op.item()).max(1) * op.item();
+    (0..len.max(1))
+        .step_by(step)
+        .map(move |at| at..len.min(at + step))
+}
+
+/// A segment of a result that only some ranks have room for.
+fn segment_of(result: &Buffer, segment: Range<usize>) -> Buffer {
+    match result.is_empty() {
+        true => Buffer::EMPTY,
+        false => result.slice(segment),
+    }
 }
 
 /// 1, 2, 4 and so on, below `limit`.

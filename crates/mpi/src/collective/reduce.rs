@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::tree::Tree;
-use super::{Round, doublings, finish};
+use super::{Round, doublings, finish, segment_of, segments};
 use crate::{Buffer, Comm, Reduction, Result};
 
 const MIN_HALVED: usize = 32 << 10;
@@ -23,7 +23,11 @@ impl Comm {
     ) -> Result<()> {
         let round = self.next_round();
         if round.size <= 2 || mine.len() < MIN_HALVED {
-            return round.reduce_up_tree(mine, result, op, root).await;
+            for segment in segments(mine.len(), op) {
+                let (mine, result) = (mine.slice(segment.clone()), segment_of(result, segment));
+                round.reduce_up_tree(&mine, &result, op, root).await?;
+            }
+            return Ok(());
         }
         let wanted = |rank| if rank == root { 0..mine.len() } else { 0..0 };
         round.reduce_and_deal(mine, result, op, wanted).await
@@ -36,7 +40,13 @@ impl Comm {
             Some(nodes) if mine.len() < MIN_HALVED => {
                 Box::pin(round.allreduce_by_node(nodes, mine, result, op)).await
             }
-            _ => round.allreduce(mine, result, op).await,
+            _ => {
+                for segment in segments(mine.len(), op) {
+                    let (mine, result) = (mine.slice(segment.clone()), result.slice(segment));
+                    round.allreduce(&mine, &result, op).await?;
+                }
+                Ok(())
+            }
         }
     }
 
@@ -246,6 +256,28 @@ impl Round<'_> {
 
     /// Reduces by halving, and then delivers to each rank the bytes of the result that it wants.
     async fn reduce_and_deal(
+        &self,
+        mine: &Buffer,
+        out: &Buffer,
+        op: &Reduction,
+        wanted: impl Fn(usize) -> Range<usize>,
+    ) -> Result<()> {
+        let ours = wanted(self.rank);
+        let inside = |bytes: Range<usize>, whole: &Range<usize>| {
+            let place = |at: usize| at.clamp(whole.start, whole.end) - whole.start;
+            place(bytes.start)..place(bytes.end)
+        };
+        for segment in segments(mine.len(), op) {
+            let (mine, out) = (
+                mine.slice(segment.clone()),
+                out.slice(inside(segment.clone(), &ours)),
+            );
+            (self.deal_segment(&mine, &out, op, |rank| inside(wanted(rank), &segment))).await?;
+        }
+        Ok(())
+    }
+
+    async fn deal_segment(
         &self,
         mine: &Buffer,
         out: &Buffer,

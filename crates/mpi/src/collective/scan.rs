@@ -1,6 +1,6 @@
 //! Prefix reductions, by recursive doubling.
 
-use super::doublings;
+use super::{Round, doublings, segment_of, segments};
 use crate::{Buffer, Comm, Reduction, Result};
 
 impl Comm {
@@ -25,23 +25,39 @@ impl Comm {
         mine: &Buffer,
         result: &Buffer,
         op: &Reduction,
-        mut result_begun: bool,
+        is_inclusive: bool,
     ) -> Result<()> {
         let round = self.next_round();
+        for segment in segments(mine.len(), op) {
+            let (mine, result) = (mine.slice(segment.clone()), segment_of(result, segment));
+            round.prefix(&mine, &result, op, is_inclusive).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Round<'_> {
+    async fn prefix(
+        &self,
+        mine: &Buffer,
+        result: &Buffer,
+        op: &Reduction,
+        mut result_begun: bool,
+    ) -> Result<()> {
         let (subcube, theirs) = (
-            round.port.scratch(mine.len())?,
-            round.port.scratch(mine.len())?,
+            self.port.scratch(mine.len())?,
+            self.port.scratch(mine.len())?,
         );
         subcube.copy_from(mine)?;
-        for peer in doublings(round.size)
-            .map(|bit| round.rank ^ bit)
-            .filter(|&peer| peer < round.size)
+        for peer in doublings(self.size)
+            .map(|bit| self.rank ^ bit)
+            .filter(|&peer| peer < self.size)
         {
-            round.exchange(peer, &subcube, peer, &theirs).await?;
-            round.merge(op, peer, &theirs, &subcube, &subcube).await?;
-            if peer < round.rank && result_begun {
-                op.combine(round.port, &theirs, result, result).await?;
-            } else if peer < round.rank {
+            self.exchange(peer, &subcube, peer, &theirs).await?;
+            self.merge(op, peer, &theirs, &subcube, &subcube).await?;
+            if peer < self.rank && result_begun {
+                op.combine(self.port, &theirs, result, result).await?;
+            } else if peer < self.rank {
                 result.copy_from(&theirs)?;
                 result_begun = true;
             }

@@ -14,10 +14,8 @@ use crate::{Buffer, Request, SendMode, Status};
 
 /// Up to this size, a message does not wait a round trip for its receive.
 const EAGER_LIMIT: usize = 64 << 10;
-/// How much of a node's memory one peer may fill with unmatched messages.
-const CREDIT: usize = 4 << 20;
-/// Credit goes back in lumps of at least this.
-pub(super) const REFUND_AT: usize = CREDIT / 4;
+/// Credit goes back in lumps of at least this, which is well below the least that a link has.
+pub(super) const REFUND_AT: usize = 128 << 10;
 /// Long messages are handed to QUIC in pieces that stay in the cache.
 const PIECE: usize = 128 << 10;
 
@@ -36,6 +34,8 @@ struct Flow {
 pub(crate) struct Link {
     peer: u32,
     neighbours: Arc<Neighbours>,
+    /// How much of a node's memory the other may fill with unmatched messages.
+    full_credit: usize,
     /// What we may still send eagerly.
     credit: usize,
     /// What the peer may still send eagerly.
@@ -55,12 +55,13 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(super) fn new(peer: u32, neighbours: Arc<Neighbours>) -> Self {
+    pub(super) fn new(peer: u32, neighbours: Arc<Neighbours>, full_credit: usize) -> Self {
         Self {
             peer,
             neighbours,
-            credit: CREDIT,
-            peer_credit: CREDIT,
+            full_credit,
+            credit: full_credit,
+            peer_credit: full_credit,
             owed: 0,
             offers_made: 0,
             offered: HashMap::new(),
@@ -257,7 +258,7 @@ impl Link {
                 self.credit = self
                     .credit
                     .checked_add(usize::try_from(cost).ok()?)
-                    .filter(|&sum| sum <= CREDIT)?;
+                    .filter(|&sum| sum <= self.full_credit)?;
             }
             Frame::Withdraw { offer } => {
                 let wanted = (self.peer, offer);

@@ -60,9 +60,10 @@ impl Mesh {
             tls::server_config(&config.identity, |_| false, tuning::ALPN).map_err(tls_error)?;
         let mut endpoint = Endpoint::new(tuning::endpoint(), Some(Arc::new(nobody)), true, None);
         let (mut peers, mut node_of) = (Vec::new(), HashMap::new());
+        let allowance = tuning::Allowance::among(config.peers.len());
         for (index, card) in (0..).zip(&config.peers) {
             let (address, key) = (card.address, card.fingerprint);
-            let link = Link::new(index, neighbours.clone());
+            let link = Link::new(index, neighbours.clone(), allowance.credit);
             let mut peer = Peer {
                 address,
                 server_config: None,
@@ -75,12 +76,12 @@ impl Mesh {
                 let is_peer = move |caller| caller == key;
                 let mut server = tls::server_config(&config.identity, is_peer, tuning::ALPN)
                     .map_err(tls_error)?;
-                server.transport_config(tuning::transport(address.ip()));
+                server.transport_config(tuning::transport(address.ip(), allowance));
                 peer.server_config = Some(Arc::new(server));
             } else if index > node {
                 let mut client =
                     tls::client_config(&config.identity, key, tuning::ALPN).map_err(tls_error)?;
-                client.transport_config(tuning::transport(address.ip()));
+                client.transport_config(tuning::transport(address.ip(), allowance));
                 let session =
                     Session::new(endpoint.connect(now, client, address, tls::SERVER_NAME)?);
                 node_of.insert(session.handle, peers.len());

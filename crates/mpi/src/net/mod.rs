@@ -26,6 +26,7 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd};
 use link::{Link, REFUND_AT};
 use mesh::Mesh;
 use socket::Socket;
+pub use tuning::network_memory;
 
 use crate::local::Neighbours;
 

@@ -20,6 +20,32 @@ const LOOPBACK_PACKET: u16 = 16_200;
 const JUMBO_PACKET: u16 = 8952;
 const WINDOW: u32 = 8 << 20;
 
+/// The bytes that one link may have in flight. Many links get less each, so that a node's memory
+/// hardly grows with its gang.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    /// Of unmatched messages.
+    pub credit: usize,
+    /// Of data that is not acknowledged.
+    pub window: usize,
+}
+
+impl Allowance {
+    pub fn among(nodes: usize) -> Self {
+        let share = |all: usize| all / nodes.saturating_sub(1).max(1);
+        Self {
+            credit: share(16 << 20).clamp(256 << 10, 4 << 20),
+            window: share(32 << 20).clamp(512 << 10, 2 * WINDOW as usize),
+        }
+    }
+}
+
+/// The most memory that a node's links take, in a gang of this many nodes.
+pub fn network_memory(nodes: usize) -> usize {
+    let Allowance { credit, window } = Allowance::among(nodes);
+    nodes.saturating_sub(1) * (2 * credit + 2 * window)
+}
+
 pub(super) fn endpoint() -> Arc<EndpointConfig> {
     let mut config = EndpointConfig::default();
     config
@@ -28,7 +54,7 @@ pub(super) fn endpoint() -> Arc<EndpointConfig> {
     Arc::new(config)
 }
 
-pub(super) fn transport(peer: IpAddr) -> Arc<TransportConfig> {
+pub(super) fn transport(peer: IpAddr, allowance: Allowance) -> Arc<TransportConfig> {
     let mut congestion = CubicConfig::default();
     let mut config = TransportConfig::default();
     if peer.is_loopback() {
@@ -50,7 +76,7 @@ pub(super) fn transport(peer: IpAddr) -> Arc<TransportConfig> {
         .max_concurrent_bidi_streams(0u32.into())
         .max_concurrent_uni_streams(2u32.into())
         .stream_receive_window(WINDOW.into())
-        .send_window(2 * u64::from(WINDOW))
+        .send_window(allowance.window as u64)
         .datagram_receive_buffer_size(None);
     Arc::new(config)
 }

@@ -3,7 +3,7 @@
 use crate::{Buffer, Result};
 
 const MAX_KEPT: usize = 4;
-const MAX_KEPT_LEN: usize = 16 << 20;
+const MAX_KEPT_LEN: usize = 4 << 20;
 
 #[derive(Default)]
 pub(super) struct ScratchPool(Vec<Buffer>);

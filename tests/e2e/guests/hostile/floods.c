@@ -38,6 +38,18 @@ static void files(const char *how) {
         write(create("gone", 0), block, sizeof block);
         unlink("gone");
     }
+    ON("held") FOREVER {
+        int writer = create("gone", 0);
+        write(writer, block, sizeof block);
+        close(writer);
+        open("gone", O_RDONLY);
+        unlink("gone");
+    }
+    ON("filled-hole") {
+        ftruncate(fd, 1 << 30);
+        unlink("f");
+        FOREVER write(fd, block, sizeof block);
+    }
     ON("files") FOREVER close(create(numbered(i), 0));
     ON("directories") FOREVER mkdir(numbered(i), 0777);
     ON("descriptors") FOREVER open("f", O_RDONLY);

@@ -21,12 +21,17 @@ int main(void) {
     }
     // No receive is posted until the first 20,000 of these have been sent.
     if (rank == 1) MPI_Barrier(MPI_COMM_WORLD);
+    double began = MPI_Wtime();
     for (int i = 0; i < TINY; i++) {
         if (rank == 1) {
             MPI_Recv(message, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             continue;
         }
-        if (i == TINY / 2) MPI_Barrier(MPI_COMM_WORLD);
+        if (i == TINY / 2) {
+            // Each beyond 16,384 is held for 0.2 ms.
+            if (MPI_Wtime() - began < (i - 16384) * 2e-4) abort();
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
         MPI_Issend(message, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
         MPI_Request_free(&request);
     }
