@@ -158,6 +158,7 @@ impl Store {
             store: self,
             filter,
             after: JobId(0),
+            last: None,
         }
     }
 }
@@ -166,6 +167,8 @@ pub(crate) struct Pages<'a> {
     store: &'a Store,
     filter: Filter,
     after: JobId,
+    /// No later job passes the filter. It is found for the first page.
+    last: Option<i64>,
 }
 
 impl Pages<'_> {
@@ -189,20 +192,40 @@ impl Pages<'_> {
     }
 
     pub async fn next(&mut self) -> Result<Option<Vec<JobRecord>>> {
+        let last = match self.last {
+            Some(last) => last,
+            None => self.narrow().await?,
+        };
         let (filter, after) = (self.filter.clone(), self.after.0.cast_signed());
         let read = move |db: &Connection| {
-            let clause = format!("WHERE {} AND id > ?5 ORDER BY id LIMIT ?6", filter.sql());
+            let ids = "id > ?5 AND id <= ?7 ORDER BY id LIMIT ?6";
+            let clause = format!("WHERE {} AND {ids}", filter.sql());
             let (owner, since, before, array) = filter.values();
             select_up_to(
                 db,
                 &clause,
-                params![owner, since, before, array, after, PAGE],
+                params![owner, since, before, array, after, PAGE, last],
                 PAGE_BYTES,
             )
         };
         let page = self.store.search(read).await?;
         self.after = page.last().map_or(self.after, |last| last.id);
         Ok(Some(page).filter(|page| !page.is_empty()))
+    }
+
+    /// Jobs end in roughly the order of their ids, so a span of time rules most ids out.
+    async fn narrow(&mut self) -> Result<i64> {
+        let (_, since, before, _) = self.filter.values();
+        let span = [since.unwrap_or(i64::MIN), before.unwrap_or(i64::MAX)];
+        if span == [i64::MIN, i64::MAX] {
+            return Ok(*self.last.insert(i64::MAX));
+        }
+        let sql = "SELECT coalesce(min(id), 1), coalesce(max(id), 0) FROM jobs \
+                   INDEXED BY jobs_by_end WHERE ended_at >= ? AND ended_at < ?";
+        let find = move |db: &Connection| db.query_row(sql, span, |row| row.try_into());
+        let (first, last): (i64, i64) = self.store.search(find).await?;
+        self.after = self.after.max(JobId((first - 1).cast_unsigned()));
+        Ok(*self.last.insert(last))
     }
 }
 
@@ -298,14 +321,17 @@ fn select_up_to(
     values: impl Params,
     mut bytes: usize,
 ) -> rusqlite::Result<Vec<JobRecord>> {
-    let read = |row: &Row| -> rusqlite::Result<_> {
+    let read = |row: &Row, previous: Option<&JobRecord>| -> rusqlite::Result<_> {
+        let array = (row.get::<_, Option<i64>>("array")?).map(|id| JobId(id.cast_unsigned()));
+        let sibling = previous.filter(|it| it.task.is_some_and(|(of, _)| Some(of) == array));
         Ok(JobRecord {
             id: read_id(row)?,
             owner: row.get("owner")?,
-            spec: Arc::new(row.get::<_, Json<_>>("own_spec")?.0),
-            task: (row.get::<_, Option<i64>>("array")?)
-                .map(|array| JobId(array.cast_unsigned()))
-                .zip(row.get("task")?),
+            spec: match sibling {
+                Some(sibling) => Arc::clone(&sibling.spec),
+                None => Arc::new(row.get::<_, Json<_>>("own_spec")?.0),
+            },
+            task: array.zip(row.get("task")?),
             tweaks: row.get::<_, Json<_>>("tweaks")?.0,
             submitted_at: Time(row.get("submitted_at")?),
             state: row.get::<_, Json<_>>("state")?.0,
@@ -318,7 +344,7 @@ fn select_up_to(
     while bytes > 0
         && let Some(row) = rows.next()?
     {
-        records.push(read(row)?);
+        records.push(read(row, records.last())?);
         bytes = bytes.saturating_sub(row.get_ref("own_spec")?.as_bytes().map_or(0, <[u8]>::len));
     }
     Ok(records)

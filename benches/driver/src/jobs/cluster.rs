@@ -37,7 +37,7 @@ impl Cluster {
             fs::remove_file(&admin)?;
         }
         let began = Instant::now();
-        let mut command = Command::new(&machine.gangway);
+        let mut command = command(&machine.gangway, &dir);
         command.args(arguments).args(["--listen", "127.0.0.1:0"]);
         let mut daemon =
             Daemon::start(command.arg("--dir").arg(dir.join("state")), dir.join("log"))?;
@@ -54,9 +54,8 @@ impl Cluster {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.gangway);
-        command.env("GANGWAY_CLUSTER", admin_file(&self.dir));
-        command.current_dir(&self.dir).args(arguments);
+        let mut command = command(&self.gangway, &self.dir);
+        command.args(arguments);
         command
     }
 
@@ -111,6 +110,15 @@ impl Queue for Cluster {
 pub fn module(machine: &Machine, name: &str) -> Result<String> {
     let compiler = [machine.gangway.as_os_str(), "cc".as_ref()];
     process::build(&compiler, &format!("{name}.c"), &format!("{name}.wasm"))
+}
+
+fn command(gangway: &Path, dir: &Path) -> Command {
+    let mut command = Command::new(gangway);
+    command.env("GANGWAY_CLUSTER", admin_file(dir));
+    // Each daemon leaves a note in the cache, which the user's later runs would have to read.
+    command.env("GANGWAY_CACHE", dir.join("cache"));
+    command.current_dir(dir);
+    command
 }
 
 fn admin_file(dir: &Path) -> PathBuf {
