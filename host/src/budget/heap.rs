@@ -47,6 +47,11 @@ pub(crate) fn try_charge(bytes: u64) -> bool {
     USED.fetch_update(Relaxed, Relaxed, more).is_ok()
 }
 
+/// To within each thread's petty cash.
+pub(crate) fn used() -> u64 {
+    USED.load(Relaxed).max(0).cast_unsigned()
+}
+
 pub(crate) fn refund(bytes: u64) {
     USED.fetch_sub(signed(bytes), Relaxed);
 }

@@ -5,6 +5,7 @@
 //! | `joining`, `orders` | reach the controller, and hold its conversations |
 //! | `held` | what is known of each share, which outlasts every connection |
 //! | `share`, `prepare` | the task that sees a share from its order to its discarding |
+//! | `kept` | runners that wait for an array's next task |
 //! | `input`, `output`, `output_files` | rank 0's input; the journal; `-o` and `-e` in a shared directory |
 //! | `fetch`, `staging`, `scratch`, `collect` | files on their way into a private directory, and out |
 //! | `shared_root` | users' own directories |
@@ -18,6 +19,7 @@ mod held;
 mod housekeeping;
 mod input;
 mod joining;
+mod kept;
 mod leases;
 mod measure;
 mod native;
@@ -49,6 +51,7 @@ use tokio::task::JoinSet;
 use self::held::Shares;
 use self::housekeeping::Premises;
 pub use self::joining::JoinError;
+use self::kept::Kept;
 use self::leases::Leases;
 use self::ports::BindError;
 pub use self::processor::{processor_features, usable_cores};
@@ -95,6 +98,7 @@ struct Site {
     /// The latest, which may have been lost.
     connection: watch::Sender<Connection>,
     shares: Shares,
+    kept: Kept,
     leases: Leases,
     fetching: Turns,
     /// Read by shares that prepare, so that nothing expires under them.
@@ -122,6 +126,7 @@ impl Node {
             premises,
             connection: watch::Sender::new(connection),
             shares: Shares::default(),
+            kept: Kept::default(),
             fetching: Turns::default(),
             caches: RwLock::default(),
             downloaded: Notify::new(),
@@ -144,8 +149,10 @@ impl Node {
         let error = tokio::select! {
             error = take_orders => error,
             never = housekeeping::expire_regularly(site) => match never {},
+            never = site.kept.expire_regularly() => match never {},
         };
         site.shares.keep_only(&[]).await;
+        site.kept.dismiss_all().await;
         error
     }
 }

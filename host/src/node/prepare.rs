@@ -13,6 +13,7 @@ use gangway_wire::spec::{Place, Program};
 use tokio::time::timeout;
 
 use super::housekeeping::Premises;
+use super::kept::{Kinship, Series};
 use super::leases::{Lease, LeaseError};
 use super::native::{self, Forbidden};
 use super::ports::BindError;
@@ -54,6 +55,8 @@ pub(super) enum Workplace {
 pub(super) struct Launched {
     pub runner: Runner,
     pub lease: Lease,
+    /// If the runner may be kept for another task.
+    pub kinship: Option<Kinship>,
 }
 
 /// The slow part, which may be dropped at any point. A native kernel has no module.
@@ -141,6 +144,11 @@ pub(super) fn launch(
     let config = &site.config;
     let ranks = ranks_here(share);
     let mut lease = site.leases.empty();
+    let series = Series::of(share);
+    let (parent, name) = match workplace {
+        Workplace::Staged(staged) => staged.scratch.within().unzip(),
+        _ => (None, None),
+    };
     // A module cannot use them, but keeps them from others all the same.
     let devices = lease.add_devices(&config.offer, share.gpus, ranks)?;
     let work = match (&share.step.program, module) {
@@ -163,6 +171,7 @@ pub(super) fn launch(
             working_dir: share.files.submit_dir.clone(),
             is_in_scratch: matches!(workplace, Workplace::Staged(_)),
             blas_threads: native::blas_threads(&config.offer, share)?,
+            kept_in: (series.as_ref()).map(|_| name.unwrap_or(".".as_ref()).into()),
         }),
     };
     let spans_nodes = ranks < share.placement.len();
@@ -170,7 +179,9 @@ pub(super) fn launch(
         socket: spans_nodes.then(|| site.bind_for_ranks()).transpose()?,
         working_dir: match (&work, workplace) {
             (Work::Hpl(_), _) | (_, Workplace::Granted) => None,
-            (_, Workplace::Staged(staged)) => Some(staged.scratch.dir().as_fd()),
+            (_, Workplace::Staged(staged)) => {
+                Some(parent.map_or(staged.scratch.dir(), |it| &it.dir).as_fd())
+            }
             (_, Workplace::Shared(dir)) => Some(dir.as_fd()),
         },
     };
@@ -186,8 +197,20 @@ pub(super) fn launch(
         crowded: config.crowded,
         reproducible: share.step.reproducible,
     };
-    let runner = Runner::spawn(plan, handover)?;
-    Ok(Launched { runner, lease })
+    let kinship = series.map(|it| Kinship::new(it, &plan, handover.working_dir, parent.cloned()));
+    let kinship = kinship.transpose().map_err(PrepareError::from)?;
+    let runner = match kinship.as_ref().and_then(|it| site.kept.take(it)) {
+        Some(mut runner) => {
+            runner.assign(plan);
+            runner
+        }
+        None => Runner::spawn(plan, handover)?,
+    };
+    Ok(Launched {
+        runner,
+        lease,
+        kinship,
+    })
 }
 
 fn grants(place: &Place) -> Vec<Grant> {

@@ -1,5 +1,6 @@
 //! A share's private directory, which goes when the last task that uses it lets go.
 
+use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -17,6 +18,8 @@ pub(super) struct Scratch {
     pub dir: Dir,
     path: PathBuf,
     unwanted: AtomicBool,
+    /// An array's directory, which goes after those of its tasks.
+    parent: Option<Arc<Scratch>>,
 }
 
 /// The share's own hold on its scratch. Dropping it makes long work in there give up.
@@ -24,16 +27,30 @@ pub(super) struct Tenancy(Arc<Scratch>);
 
 impl Tenancy {
     pub fn begin(path: PathBuf) -> io::Result<Self> {
+        Self::begin_in(path, None)
+    }
+
+    /// With a `parent`, it is made there instead, under the last name in `path`.
+    pub fn begin_in(mut path: PathBuf, parent: Option<Arc<Scratch>>) -> io::Result<Self> {
+        if let Some((parent, name)) = parent.as_ref().zip(path.file_name()) {
+            path = parent.path.join(name);
+        }
         DirBuilder::new().mode(PRIVATE).create(&path)?;
         Ok(Self(Arc::new(Scratch {
             dir: Dir::open_ambient_dir(&path, ambient_authority())?,
             path,
             unwanted: AtomicBool::new(false),
+            parent,
         })))
     }
 
     pub fn dir(&self) -> &Dir {
         &self.0.dir
+    }
+
+    /// The array's directory, if this lies in one, and its name there.
+    pub fn within(&self) -> Option<(&Arc<Scratch>, &OsStr)> {
+        self.0.parent.as_ref().zip(self.0.path.file_name())
     }
 
     pub fn share(&self) -> Arc<Scratch> {
@@ -58,11 +75,13 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let path = std::mem::take(&mut self.path);
+        let (path, parent) = (std::mem::take(&mut self.path), self.parent.take());
         let remove = move || {
-            if let Err(error) = empty(&path).and_then(|()| std::fs::remove_dir(&path)) {
+            let remove_dir = || std::fs::remove_dir(&path);
+            if let Err(error) = remove_dir().or_else(|_| empty(&path).and_then(|()| remove_dir())) {
                 tracing::warn!("cannot remove {}: {error}", path.display());
             }
+            drop(parent);
         };
         match tokio::runtime::Handle::try_current() {
             Ok(runtime) => drop(runtime.spawn_blocking(remove)),

@@ -32,10 +32,11 @@ pub(super) fn begin(site: &Arc<Site>, share: Box<Share>) -> io::Result<Arc<Held>
         usage: Usage::default(),
         collected: Collected::default(),
     };
+    let over = Arc::clone(&held);
     tokio::spawn(async move {
         life.live().await;
-        if let Some(spool) = spool {
-            // There is no file unless there was output.
+        // There is no file unless there was output.
+        if let Some(spool) = spool.filter(|_| over.journal.end() > 0) {
             let _ = tokio::fs::remove_file(spool).await;
         }
     });
@@ -94,7 +95,7 @@ impl Life {
         self.site.shares.forget(self.share.key, held).await;
     }
 
-    /// Returns once the runner, if there was one, is dead and its lease given back.
+    /// Returns once the runner, if there was one, is dead or idle, and its lease given back.
     async fn run(&mut self) -> Result<ShareEnd, NotReady> {
         let (site, held) = (Arc::clone(&self.site), Arc::clone(&self.held));
         let stopped = || held.until(|state| state.stopped);
@@ -105,8 +106,11 @@ impl Life {
             () = stopped() => return Ok(ShareEnd::Stopped),
             gathered = prepare::gather(&site, &self.share) => gathered?,
         };
-        let Launched { mut runner, lease } =
-            prepare::launch(&site, &self.share, module, &self.workplace)?;
+        let Launched {
+            mut runner,
+            lease,
+            kinship,
+        } = prepare::launch(&site, &self.share, module, &self.workplace)?;
         let ready = tokio::select! {
             ready = runner.ready() => Some(ready),
             () = stopped() => None,
@@ -122,7 +126,11 @@ impl Life {
             Some(Err(cause)) => Err(cause.into()),
             None => Ok(ShareEnd::Stopped),
         };
-        (self.usage, self.collected.unopened) = runner.bury().await;
+        let parting = runner.part().await;
+        (self.usage, self.collected.unopened) = (parting.usage, parting.unopened);
+        if let Some((runner, kinship)) = parting.idle.zip(kinship) {
+            (site.kept).keep(runner, kinship, site.config.offer.cpus as usize);
+        }
         drop(lease);
         end
     }

@@ -13,6 +13,7 @@ use gangway_wire::units::Size;
 use tokio::task::JoinSet;
 
 use super::housekeeping::Premises;
+use super::kept::Series;
 use super::scratch::{Scratch, Tenancy};
 use super::{Site, fetch, off_thread};
 
@@ -129,8 +130,13 @@ pub(super) async fn stage(
     fetch_files(site, store, share.key, &inputs).await?;
 
     let (path, store) = (premises.new_scratch(share.key), store.clone());
+    let (site, series) = (Arc::clone(site), Series::of(share));
+    let begin = move || {
+        let parent = series.map(|series| site.kept.parent(series, path.clone()));
+        Tenancy::begin_in(path, parent.transpose()?)
+    };
     let staged = Staged {
-        scratch: off_thread(move || Tenancy::begin(path)).await?,
+        scratch: off_thread(begin).await?,
         inputs: Arc::new(inputs),
     };
     if !share.inputs.is_empty() {

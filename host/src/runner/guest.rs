@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use gangway_mpi::{Fabric, Port};
 use gangway_wire::limits::Limits;
+use rustix::fs::{Mode, OFlags, openat};
 
 use super::process::Body;
 use super::unopened::Unopened;
@@ -17,6 +18,7 @@ use crate::sandbox::{Deadline, Failure, Program, Provisions};
 use crate::wasi::{Grants, Surroundings};
 use crate::{blas, mpi};
 
+#[derive(Clone)]
 pub(super) struct Guest {
     program: Program,
     args: Vec<String>,
@@ -69,17 +71,37 @@ impl Guest {
             uplink,
         })
     }
-}
 
-impl Body for Guest {
-    fn prepare(&self, fabric: &Fabric) -> std::io::Result<()> {
-        fabric.start_agent(self.grants.clone())
+    /// The same program with the variables, the working directory and the accounts of a new task.
+    pub(super) fn for_task(
+        &self,
+        task: &GuestPlan,
+        ground: Option<&OwnedFd>,
+    ) -> wasmtime::Result<Self> {
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let open = |(ground, name)| openat(ground, name, flags, Mode::empty());
+        let working_dir = ground.zip(task.kept_in.as_ref()).map(open).transpose()?;
+        let disk = Disk::new(&self.limits, task.is_in_scratch, Spent::end_process);
+        let grants = Arc::new(Grants::open(&[], &task.working_dir, working_dir, disk)?);
+        self.unopened.iter().for_each(|it| it.forget_all());
+        Ok(Self {
+            environment: task.environment(self.program.uses_files() && grants.has_working_dir()),
+            grants,
+            ..self.clone()
+        })
     }
 
-    fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure> {
+    /// # Safety
+    /// As for [`Program::run_alone`].
+    pub(super) unsafe fn run_alone(&self, port: Port, deadline: Deadline) -> Result<(), Failure> {
+        // SAFETY: the caller's promise.
+        unsafe { self.program.run_alone(self.provisions(port, deadline)) }
+    }
+
+    fn provisions(&self, port: Port, deadline: Deadline) -> Provisions {
         let (rank, uplink) = (port.world_rank(), self.uplink);
         let unopened = self.unopened.clone();
-        self.program.run(Provisions {
+        Provisions {
             mpi: mpi::State::new(port, self.node_name.clone(), &self.limits),
             surroundings: Surroundings {
                 args: self.args.clone(),
@@ -98,6 +120,16 @@ impl Body for Guest {
             max_memory: self.max_memory,
             limits: self.limits.clone(),
             deadline,
-        })
+        }
+    }
+}
+
+impl Body for Guest {
+    fn prepare(&self, fabric: &Fabric) -> std::io::Result<()> {
+        fabric.start_agent(self.grants.clone())
+    }
+
+    fn run(&self, port: Port, deadline: Deadline) -> Result<(), Failure> {
+        self.program.run(self.provisions(port, deadline))
     }
 }

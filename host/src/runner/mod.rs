@@ -4,8 +4,12 @@
 //! and `lines`. In the process itself, `process` runs the ranks, as a `guest` or as `hpl`, and
 //! speaks through `uplink`. `protocol` is what passes between the two. `unopened` and `usage`
 //! are what can be learnt even of a runner that was killed. `allotment` is what it may spend.
+//!
+//! A runner may be kept for an array's next task: `series` is then its life, `reuse` the node's side
+//! of that, and `gauge` counts what each task used.
 
 mod allotment;
+mod gauge;
 mod guest;
 mod hpl;
 mod inbox;
@@ -13,6 +17,8 @@ mod lines;
 mod plan;
 mod process;
 mod protocol;
+mod reuse;
+mod series;
 mod unopened;
 mod uplink;
 mod usage;
@@ -32,10 +38,12 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, ChildStderr, ChildStdin};
 use tokio::task::JoinHandle;
 
+use self::gauge::Gauge;
 use self::inbox::{Garbled, Inbox};
 pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, Work};
 pub(crate) use self::process::child_main;
-use self::protocol::{Report, Revision, Start};
+use self::protocol::{Order, Report, Start};
+pub use self::reuse::Parting;
 use crate::budget::Spent;
 use crate::child::Role;
 use crate::confine::drivers;
@@ -65,7 +73,7 @@ pub enum Event {
     /// Lines that ranks wrote, each from one rank. Only a very long line, or one that was never
     /// finished, may lack its end.
     Output { stream: Stream, bytes: Bytes },
-    /// The process is gone, and all of its output has been given.
+    /// The process is gone or idle, and all of its output has been given.
     Ended(Outcome),
 }
 
@@ -83,6 +91,11 @@ pub struct Runner {
     was_killed: bool,
     unopened: Option<File>,
     usage: Usage,
+    is_ready: bool,
+    /// Whether it is kept, and its task is over.
+    is_idle: bool,
+    /// Without one, it is not kept after all.
+    gauge: Option<Gauge>,
 }
 
 impl Runner {
@@ -120,6 +133,9 @@ impl Runner {
             .stderr(Stdio::piped())
             .spawn()?;
         Ok(Self {
+            gauge: (child.id().filter(|_| plan.is_kept())).and_then(|pid| Gauge::attach(pid).ok()),
+            is_ready: false,
+            is_idle: false,
             stdin: child.stdin.take(),
             last_words: tokio::spawn(last_words(child.stderr.take())),
             child,
@@ -137,13 +153,16 @@ impl Runner {
     /// Waits until the runner is confined and ready. In a gang of several nodes, the card tells
     /// the other runners how to reach and recognise it.
     pub async fn ready(&mut self) -> Result<Option<PeerCard>, PrepareError> {
+        if std::mem::replace(&mut self.is_ready, true) {
+            return Ok(None);
+        }
         let order = protocol::encode_order(&self.plan)?;
         self.link.write_all(&order).await?;
         while self.link_open {
             match self.receive().await {
                 Some(Report::Ready(card)) => return Ok(card),
                 Some(Report::Ended(outcome)) => self.outcome = Some(outcome),
-                None => {}
+                Some(Report::Idle) | None => {}
             }
         }
         Err(PrepareError::Refused(match self.reap().await {
@@ -160,14 +179,19 @@ impl Runner {
         peers: Vec<PeerCard>,
         time_left: Option<Duration>,
     ) -> io::Result<()> {
-        let order = protocol::encode_order(&Start { peers, time_left })?;
+        let order = if self.plan.is_kept() {
+            let plan = Box::new(self.plan.clone());
+            protocol::encode_order(&Order::Run { plan, time_left })?
+        } else {
+            protocol::encode_order(&Start { peers, time_left })?
+        };
         self.link.write_all(&order).await
     }
 
     /// Replaces the `time_left` of a runner that has started.
     pub fn revise(&mut self, time_left: Option<Duration>) {
         // The node never waits for a runner. So few bytes go whole, unless it has stopped reading.
-        if let Ok(order) = protocol::encode_order(&Revision { time_left }) {
+        if let Ok(order) = protocol::encode_order(&Order::Revise { time_left }) {
             let _ = self.link.try_write(&order);
         }
     }
@@ -184,11 +208,19 @@ impl Runner {
                 let bytes = batch.into();
                 return Event::Output { stream, bytes };
             }
+            if self.is_idle {
+                return Event::Ended(Outcome::Success);
+            }
             if !self.link_open {
                 return Event::Ended(self.reap().await);
             }
-            if let Some(Report::Ended(outcome)) = self.receive().await {
-                self.outcome.get_or_insert(outcome);
+            match self.receive().await {
+                Some(Report::Ended(outcome)) => _ = self.outcome.get_or_insert(outcome),
+                Some(Report::Idle) if self.plan.is_kept() && self.outcome.is_none() => {
+                    self.inbox.close();
+                    self.is_idle = true;
+                }
+                _ => {}
             }
         }
     }

@@ -62,6 +62,9 @@ pub struct GuestPlan {
     pub is_in_scratch: bool,
     /// If ranks may call the host's BLAS: the threads that each has for that.
     pub blas_threads: Option<u32>,
+    /// If the runner is to be kept for more tasks: where this one's working directory lies within
+    /// the directory that is handed over.
+    pub kept_in: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,6 +98,20 @@ impl Plan {
     /// What the ranks on this node have together.
     pub(super) fn memory(&self) -> u64 {
         (self.memory_per_rank).saturating_mul(self.local_ranks().len() as u64)
+    }
+
+    pub(super) fn is_kept(&self) -> bool {
+        matches!(&self.work, Work::Guest(guest) if guest.kept_in.is_some())
+    }
+
+    /// All that a kept runner cannot change from one task to the next.
+    pub fn likeness(&self) -> std::io::Result<Vec<u8>> {
+        let mut plan = self.clone();
+        plan.cores.clear();
+        if let Work::Guest(guest) = &mut plan.work {
+            (guest.env, guest.kept_in) = (Vec::new(), None);
+        }
+        postcard::to_stdvec(&plan).map_err(std::io::Error::other)
     }
 
     pub(super) fn spans_nodes(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::UdpSocket;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -14,9 +15,9 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 
 use super::guest::Guest;
 use super::hpl::Hpl;
-use super::protocol::{self, Revision, Start};
+use super::protocol::{self, Order, Start};
 use super::uplink::Uplink;
-use super::{Plan, Work};
+use super::{Plan, Work, series};
 use crate::sandbox::{self, Deadline, Failure};
 use crate::{child, confine};
 
@@ -24,7 +25,7 @@ use crate::{child, confine};
 /// says why.
 const LAST_WORDS: Duration = Duration::from_millis(100);
 /// How long after the walltime a runner ends itself, in case its node is suspended.
-const OVERTIME: Duration = Duration::from_millis(100);
+pub(super) const OVERTIME: Duration = Duration::from_millis(100);
 
 /// A program that is loaded, and ready to be run by any number of ranks.
 pub(super) trait Body: Send + Sync {
@@ -43,10 +44,21 @@ pub(crate) fn child_main() -> ! {
     };
     match launch(uplink) {
         Ok(deadline) => keep_time(uplink, &deadline),
-        Err(error) => {
-            let reason = format!("{error:#}");
-            uplink.end(Outcome::Broken { reason })
-        }
+        Err(error) => uplink.end(broken(&error)),
+    }
+}
+
+pub(super) fn broken(error: &wasmtime::Error) -> Outcome {
+    let reason = format!("{error:#}");
+    Outcome::Broken { reason }
+}
+
+pub(super) fn failed(rank: u32, failure: Failure) -> Outcome {
+    Outcome::RankFailed {
+        rank,
+        exit_code: failure.exit_code,
+        summary: failure.summary,
+        backtrace: failure.backtrace,
     }
 }
 
@@ -54,7 +66,7 @@ pub(crate) fn child_main() -> ! {
 fn keep_time(uplink: &Uplink, deadline: &Deadline) -> ! {
     let last_moment = || deadline.get()?.checked_add(OVERTIME);
     while child::wait_for_parent(uplink.socket(), PollFlags::IN, last_moment())
-        && let Ok(Revision { time_left }) = protocol::read_order(uplink.socket())
+        && let Ok(Order::Revise { time_left }) = protocol::read_order(uplink.socket())
     {
         deadline.set(time_left);
     }
@@ -74,6 +86,11 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     let unopened = protocol::receive_descriptor(uplink.socket())?;
     let plan: Plan = protocol::read_order(uplink.socket())?;
     confine::yield_memory_first(plan.memory_is_reserved);
+    if let (Work::Guest(guest), true) = (&plan.work, plan.is_kept()) {
+        let ground = working_dir.as_ref().map(OwnedFd::try_clone).transpose()?;
+        let guest = Guest::load(&plan, guest, working_dir, unopened, uplink)?;
+        match series::serve(guest, ground, &plan, uplink)? {}
+    }
     pin(&plan.cores.concat());
     // Each confines the process. Landlock covers only the threads that start after that.
     let body: Box<dyn Body> = match &plan.work {
@@ -136,12 +153,7 @@ fn spawn_ranks(
             pin(&cores);
             let result = body(fabric.port(rank));
             if let Err(failure) = result {
-                uplink.decide(Outcome::RankFailed {
-                    rank,
-                    exit_code: failure.exit_code,
-                    summary: failure.summary,
-                    backtrace: failure.backtrace,
-                });
+                uplink.decide(failed(rank, failure));
             }
             let is_last = running.fetch_sub(1, Ordering::AcqRel) == 1;
             if uplink.is_decided() {
@@ -159,7 +171,7 @@ fn spawn_ranks(
 }
 
 /// Keeps this thread, and those that it starts later, to `cores` if there are any.
-fn pin(cores: &[usize]) {
+pub(super) fn pin(cores: &[usize]) {
     let mut set = CpuSet::new();
     for &core in cores.iter().filter(|&&core| core < CpuSet::MAX_CPU) {
         set.set(core);

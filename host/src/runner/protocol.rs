@@ -1,8 +1,8 @@
 //! What a node and its runner say to each other, over one Unix socket.
 //!
 //! The node sends three bytes, each of which may carry a descriptor: the gang's UDP socket, the
-//! working directory, and the file for `unopened`. Then come a [`Plan`](super::Plan), later a
-//! [`Start`], and any number of [`Revision`]s, each as a length and postcard. The runner sends
+//! working directory, and the file for `unopened`. Then come a [`Plan`], later a
+//! [`Start`], and any number of [`Order`]s, each as a length and postcard. The runner sends
 //! frames: a [`Header`], then guest output or a postcard [`Report`].
 
 use std::io::{self, IoSlice, IoSliceMut, Read};
@@ -19,6 +19,8 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::Plan;
+
 /// The most bytes that follow one header.
 pub(crate) const MAX_PAYLOAD: usize = 64 << 10;
 
@@ -29,16 +31,23 @@ pub(super) struct Start {
     pub(super) time_left: Option<Duration>,
 }
 
-/// The job's time limit has changed.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Revision {
-    pub(super) time_left: Option<Duration>,
+pub(super) enum Order {
+    /// The job's time limit has changed.
+    Revise { time_left: Option<Duration> },
+    /// Starts a task in a kept runner, which gets no [`Start`].
+    Run {
+        plan: Box<Plan>,
+        time_left: Option<Duration>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Report {
     Ready(Option<PeerCard>),
     Ended(Outcome),
+    /// A kept runner's task has succeeded, and it waits for another.
+    Idle,
 }
 
 #[derive(Clone, Copy)]

@@ -31,6 +31,16 @@ pub(super) fn read(file: &File) -> Vec<String> {
     texts.filter(|text| !text.is_empty()).collect()
 }
 
+/// The same, for when a kept runner's task is over.
+pub(super) fn take(file: &File) -> Vec<String> {
+    let paths = read(file);
+    if !paths.is_empty() {
+        // At worst the next task is given a hint too many.
+        let _ = file.set_len(0);
+    }
+    paths
+}
+
 /// The runner's side.
 pub(super) struct Unopened {
     file: File,
@@ -42,6 +52,11 @@ impl Unopened {
     pub(super) fn new(file: File) -> Self {
         let recent = Mutex::default();
         Self { file, recent }
+    }
+
+    /// For when the node has taken them.
+    pub(super) fn forget_all(&self) {
+        self.recent.lock().clear();
     }
 
     /// For a path that has now been made, so that its absence was no mistake.

@@ -54,6 +54,11 @@ impl Uplink {
         self.report(&Report::Ready(card));
     }
 
+    pub(super) fn idle(&self) {
+        let _turn = self.writing.lock();
+        self.report(&Report::Idle);
+    }
+
     /// The first caller decides the outcome.
     pub(super) fn decide(&self, outcome: Outcome) {
         self.outcome.get_or_init(|| outcome);

@@ -34,6 +34,14 @@ pub(super) struct Growth {
     /// The growth last allowed, to be undone if it turns out to fail.
     allowed: Option<Range<usize>>,
     refusal: Option<Refusal>,
+    /// What the process's memory has been charged for all the growth.
+    charged: u64,
+}
+
+impl Drop for Growth {
+    fn drop(&mut self) {
+        heap::refund(self.charged);
+    }
 }
 
 impl Growth {
@@ -44,6 +52,7 @@ impl Growth {
             memory: None,
             allowed: None,
             refusal: None,
+            charged: 0,
         }
     }
 
@@ -89,6 +98,7 @@ impl ResourceLimiter for Growth {
             self.refusal = Some(Refusal::Crowded { limit });
             return Ok(false);
         }
+        self.charged += (desired - current) as u64;
         self.allowed = Some(current..desired);
         if let Some(memory) = self.memory {
             // SAFETY: before any other code runs on this thread, wasmtime either grows the memory
@@ -103,6 +113,7 @@ impl ResourceLimiter for Growth {
             return Ok(());
         };
         heap::refund(growth.len() as u64);
+        self.charged -= growth.len() as u64;
         if let Some(memory) = self.memory {
             // SAFETY: the memory had this size before, and never shrinks.
             unsafe { memory.set_size(growth.start) };

@@ -26,7 +26,7 @@ pub(crate) struct BadAddress {
 #[derive(Clone, Copy)]
 pub(crate) struct GuestMemory(&'static Extent);
 
-/// Invariant: `size` bytes from `base` are mapped, and stay so until the process exits. Only the
+/// Invariant: `size` bytes from `base` are mapped, and stay so while a handle can be used. Only the
 /// rank's own thread changes either.
 struct Extent {
     base: AtomicPtr<u8>,
@@ -43,7 +43,7 @@ impl GuestMemory {
     }
 
     /// # Safety
-    /// `size` bytes from `base` must stay readable and writable until the process exits.
+    /// `size` bytes from `base` must stay readable and writable while any copy of this can be used.
     pub(super) unsafe fn attach(self, base: *mut u8, size: usize) {
         self.0.base.store(base, Relaxed);
         self.0.size.store(size, Relaxed);
@@ -69,7 +69,7 @@ impl GuestMemory {
         self.0.size.load(Relaxed)
     }
 
-    /// The host's address for `len` guest bytes, valid until the process exits.
+    /// The host's address for `len` guest bytes, valid for as long as the rank's fabric lasts.
     #[inline]
     pub(crate) fn range(self, address: u32, len: u64) -> Result<*mut u8, BadAddress> {
         if u64::from(address).saturating_add(len) > self.size() as u64 {

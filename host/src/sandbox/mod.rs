@@ -48,6 +48,7 @@ pub(crate) struct Provisions {
 }
 
 /// A module whose imports are resolved, ready to be run by any number of ranks.
+#[derive(Clone)]
 pub(crate) struct Program(InstancePre<Guest>);
 
 impl Program {
@@ -84,6 +85,21 @@ impl Program {
 
     /// Runs one rank to its end on this thread, which needs a stack of [`thread_stack`].
     pub(crate) fn run(&self, provisions: Provisions) -> Result<(), Failure> {
+        let limits = provisions.limits.clone();
+        // A transfer may still read the memory of a rank that has ended.
+        self.run_in(Box::leak(Box::new(self.store(provisions))), &limits)
+    }
+
+    /// The same, and frees all that the rank had.
+    ///
+    /// # Safety
+    /// Nothing but the rank's own port may hold its fabric, so that nothing outlives its memory.
+    pub(crate) unsafe fn run_alone(&self, provisions: Provisions) -> Result<(), Failure> {
+        let limits = provisions.limits.clone();
+        self.run_in(&mut self.store(provisions), &limits)
+    }
+
+    fn store(&self, provisions: Provisions) -> Store<Guest> {
         let (memory, limits) = (GuestMemory::empty(), provisions.limits);
         let open_files = limits.get(Limit::OpenFiles) as usize;
         let guest = Guest {
@@ -94,14 +110,16 @@ impl Program {
             growth: Growth::new(provisions.max_memory, limits.get(Limit::Table)),
             deadline: provisions.deadline,
         };
-        // A transfer may still read the memory of a rank that has ended.
-        let store = Box::leak(Box::new(Store::new(self.0.module().engine(), guest)));
+        Store::new(self.0.module().engine(), guest)
+    }
+
+    fn run_in(&self, store: &mut Store<Guest>, limits: &Limits) -> Result<(), Failure> {
         store.limiter(|guest| &mut guest.growth);
         let ending = self.start(store);
         let guest = store.data();
         let could_initialise = self.imports("MPI_Init") || self.imports("MPI_Init_thread");
         let omission = || guest.mpi.omission(could_initialise);
-        failure::judge(ending, omission, guest.growth.refusal(), &limits)
+        failure::judge(ending, omission, guest.growth.refusal(), limits)
     }
 
     fn start(&self, store: &mut Store<Guest>) -> wasmtime::Result<()> {
@@ -109,8 +127,8 @@ impl Program {
         if let Some(linear) = instance.get_memory(&mut *store, "memory") {
             let (base, size) = (linear.data_ptr(&*store), linear.data_size(&*store));
             let guest = store.data_mut();
-            // SAFETY: `run` never drops the store. The engine allows it one memory, which never
-            // moves or shrinks.
+            // SAFETY: the store outlives all that can use the handle, and drops its data before its
+            // memory. The engine allows it one memory, which never moves or shrinks.
             unsafe {
                 guest.memory.attach(base, size);
                 guest.growth.follow(guest.memory);

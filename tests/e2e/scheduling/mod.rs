@@ -3,6 +3,7 @@
 mod arrays;
 mod dependencies;
 mod history;
+mod kept_runners;
 mod order;
 mod placement;
 mod steering;
