@@ -68,7 +68,8 @@ pub async fn start(
         .kernel
         .map_or(resources.ranks.into(), |_| resources.cpus());
     let crowded = threads > machine::cores().into();
-    let nodes = NodePlan::embedded(&dir, devices, MAX_RANKS_PER_NODE, crowded)?;
+    let is_plain = resources.kernel.is_none();
+    let nodes = NodePlan::embedded(&dir, devices, MAX_RANKS_PER_NODE, crowded, is_plain)?;
     let plan = ControllerPlan {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
         advertise: None,

@@ -38,6 +38,7 @@ pub struct NodePlan {
     crowded: bool,
     keep_for: Duration,
     confines_drivers: bool,
+    expects_module: bool,
 }
 
 impl NodePlan {
@@ -47,6 +48,7 @@ impl NodePlan {
         devices: Vec<Vec<DeviceInfo>>,
         cpus: u32,
         crowded: bool,
+        expects_module: bool,
     ) -> anyhow::Result<Vec<Self>> {
         let cache = open_cache(cache_root)?;
         let plan = |(index, devices)| Self {
@@ -69,6 +71,7 @@ impl NodePlan {
             crowded,
             keep_for: Settings::default().keep_for,
             confines_drivers: false,
+            expects_module,
         };
         Ok(devices.into_iter().enumerate().map(plan).collect())
     }
@@ -124,6 +127,7 @@ impl NodePlan {
                 .keep_for
                 .map_or(Settings::default().keep_for, |span| span.0),
             confines_drivers: settings.confine_drivers.unwrap_or(true),
+            expects_module: false,
         };
         Ok(devices.into_iter().enumerate().map(plan).collect())
     }
@@ -152,6 +156,7 @@ impl NodePlan {
             crowded: plan.crowded,
             keep_for: plan.keep_for,
             confines_drivers: plan.confines_drivers,
+            expects_module: plan.expects_module,
         }
     }
 }

@@ -99,6 +99,12 @@ impl Kept {
         Ok(parent)
     }
 
+    /// A directory that an earlier task left empty, if one can be had without waiting.
+    pub fn vacant_scratch(&self, series: &Series) -> Option<Tenancy> {
+        let parent = self.parents.try_lock()?.get(series)?.upgrade()?;
+        Tenancy::resume(parent)
+    }
+
     pub fn take(&self, kinship: &Kinship) -> Option<Runner> {
         let mut idle = self.idle.lock();
         let fits = |it: &Idle| it.kinship.matches(kinship) && it.runner.is_waiting();

@@ -44,6 +44,7 @@ use std::time::Duration;
 use gangway_wire::cluster::Credentials;
 use gangway_wire::link::{self, Patience};
 use gangway_wire::node::NodeOffer;
+use parking_lot::Mutex;
 use quinn::Connection;
 use tokio::sync::{Notify, RwLock, watch};
 use tokio::task::JoinSet;
@@ -56,6 +57,7 @@ use self::leases::Leases;
 use self::ports::BindError;
 pub use self::processor::{processor_features, usable_cores};
 use crate::compiler::ModuleCache;
+use crate::runner::Blank;
 use crate::turns::Turns;
 
 pub struct Config {
@@ -76,6 +78,8 @@ pub struct Config {
     pub keep_for: Duration,
     /// Whether HPL on a GPU is confined, on a node that has a directory of its own.
     pub confines_drivers: bool,
+    /// Whether a module is about to be run, so that its runner should start while the node joins.
+    pub expects_module: bool,
 }
 
 /// Where a node keeps things, and so which directories it gives to jobs, whatever it is told.
@@ -99,6 +103,7 @@ struct Site {
     connection: watch::Sender<Connection>,
     shares: Shares,
     kept: Kept,
+    spare: Mutex<Option<Blank>>,
     leases: Leases,
     fetching: Turns,
     /// Read by shares that prepare, so that nothing expires under them.
@@ -118,6 +123,11 @@ impl Node {
             }
             NodeDir::Embedded { .. } => None,
         };
+        // If it fails, so will the share's own try, which can say so.
+        let spare = config
+            .expects_module
+            .then(Blank::spare)
+            .and_then(Result::ok);
         let connection = link::dial(&config.credentials, config.patience).await?;
         joining::announce(&connection, &config.offer, Vec::new()).await?;
         Ok(Self(Arc::new(Site {
@@ -127,6 +137,7 @@ impl Node {
             connection: watch::Sender::new(connection),
             shares: Shares::default(),
             kept: Kept::default(),
+            spare: Mutex::new(spare),
             fetching: Turns::default(),
             caches: RwLock::default(),
             downloaded: Notify::new(),

@@ -204,7 +204,7 @@ pub(super) fn launch(
             runner.assign(plan);
             runner
         }
-        None => Runner::spawn(plan, handover)?,
+        None => Runner::spawn(plan, handover, site.spare.lock().take())?,
     };
     Ok(Launched {
         runner,

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt};
+use parking_lot::Mutex;
 
 const PRIVATE: u32 = 0o700;
 
@@ -20,6 +21,10 @@ pub(super) struct Scratch {
     unwanted: AtomicBool,
     /// An array's directory, which goes after those of its tasks.
     parent: Option<Arc<Scratch>>,
+    /// Whether it was found empty after its task, so that the array's next task may have it.
+    is_clean: AtomicBool,
+    /// In an array's directory, those that were.
+    vacant: Mutex<Vec<(Dir, PathBuf)>>,
 }
 
 /// The share's own hold on its scratch. Dropping it makes long work in there give up.
@@ -36,12 +41,30 @@ impl Tenancy {
             path = parent.path.join(name);
         }
         DirBuilder::new().mode(PRIVATE).create(&path)?;
-        Ok(Self(Arc::new(Scratch {
-            dir: Dir::open_ambient_dir(&path, ambient_authority())?,
+        let dir = Dir::open_ambient_dir(&path, ambient_authority())?;
+        Ok(Self::of(dir, path, parent))
+    }
+
+    /// Takes a directory that an earlier task left empty. This does not block.
+    pub fn resume(parent: Arc<Scratch>) -> Option<Self> {
+        let (dir, path) = parent.vacant.lock().pop()?;
+        Some(Self::of(dir, path, Some(parent)))
+    }
+
+    fn of(dir: Dir, path: PathBuf, parent: Option<Arc<Scratch>>) -> Self {
+        Self(Arc::new(Scratch {
+            dir,
             path,
             unwanted: AtomicBool::new(false),
             parent,
-        })))
+            is_clean: AtomicBool::new(false),
+            vacant: Mutex::default(),
+        }))
+    }
+
+    /// For when its task is over, and it holds nothing.
+    pub fn mark_clean(&self) {
+        self.0.is_clean.store(true, Ordering::Relaxed);
     }
 
     pub fn dir(&self) -> &Dir {
@@ -76,6 +99,11 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let (path, parent) = (std::mem::take(&mut self.path), self.parent.take());
+        if let Some(parent) = parent.as_ref().filter(|_| *self.is_clean.get_mut())
+            && let Ok(dir) = self.dir.try_clone()
+        {
+            return parent.vacant.lock().push((dir, path));
+        }
         let remove = move || {
             let remove_dir = || std::fs::remove_dir(&path);
             if let Err(error) = remove_dir().or_else(|_| empty(&path).and_then(|()| remove_dir())) {

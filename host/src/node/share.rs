@@ -82,6 +82,9 @@ impl Life {
             tokio::select! {
                 found = off_thread(move || collect::collect(scratch, &inputs)) => match found {
                     Ok((results, notes)) => {
+                        if results.is_none() && notes.is_empty() && self.share.inputs.is_empty() {
+                            staged.scratch.mark_clean();
+                        }
                         collected.results = results;
                         collected.notes.extend(notes);
                     }

@@ -131,12 +131,16 @@ pub(super) async fn stage(
 
     let (path, store) = (premises.new_scratch(share.key), store.clone());
     let (site, series) = (Arc::clone(site), Series::of(share));
+    let vacant = series.as_ref().and_then(|it| site.kept.vacant_scratch(it));
     let begin = move || {
         let parent = series.map(|series| site.kept.parent(series, path.clone()));
         Tenancy::begin_in(path, parent.transpose()?)
     };
     let staged = Staged {
-        scratch: off_thread(begin).await?,
+        scratch: match vacant {
+            Some(scratch) => scratch,
+            None => off_thread(begin).await?,
+        },
         inputs: Arc::new(inputs),
     };
     if !share.inputs.is_empty() {

@@ -1,6 +1,6 @@
 //! The runner: one process per step per node, in which each rank is a thread.
 //!
-//! In the node, [`Runner`] starts the process from a [`Plan`] and hears from it through `inbox`
+//! In the node, [`Runner`] gives a `blank` process a [`Plan`] and hears from it through `inbox`
 //! and `lines`. In the process itself, `process` runs the ranks, as a `guest` or as `hpl`, and
 //! speaks through `uplink`. `protocol` is what passes between the two. `unopened` and `usage`
 //! are what can be learnt even of a runner that was killed. `allotment` is what it may spend.
@@ -9,6 +9,7 @@
 //! of that, and `gauge` counts what each task used.
 
 mod allotment;
+mod blank;
 mod gauge;
 mod guest;
 mod hpl;
@@ -25,9 +26,9 @@ mod usage;
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -38,6 +39,7 @@ use tokio::net::UnixStream;
 use tokio::process::{Child, ChildStderr, ChildStdin};
 use tokio::task::JoinHandle;
 
+pub use self::blank::Blank;
 use self::gauge::Gauge;
 use self::inbox::{Garbled, Inbox};
 pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, Work};
@@ -45,8 +47,6 @@ pub(crate) use self::process::child_main;
 use self::protocol::{Order, Report, Start};
 pub use self::reuse::Parting;
 use crate::budget::Spent;
-use crate::child::Role;
-use crate::confine::drivers;
 
 /// How much of a crashed runner's stderr goes into the reason for its end.
 const MAX_LAST_WORDS: usize = 2048;
@@ -99,7 +99,11 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn spawn(mut plan: Plan, handover: Handover) -> Result<Self, PrepareError> {
+    pub fn spawn(
+        mut plan: Plan,
+        handover: Handover,
+        spare: Option<Blank>,
+    ) -> Result<Self, PrepareError> {
         if plan.local_ranks().is_empty() {
             return Err(PrepareError::NoRanks);
         }
@@ -110,28 +114,11 @@ impl Runner {
         }
         let is_guest = matches!(plan.work, Work::Guest(_));
         let unopened = is_guest.then(unopened::create).transpose()?;
-        let (link, far_end) = std::os::unix::net::UnixStream::pair()?;
+        let Blank { mut child, link } = Blank::for_work(&plan.work, spare)?;
         protocol::send_descriptor(&link, handover.socket.as_ref().map(AsFd::as_fd))?;
         protocol::send_descriptor(&link, handover.working_dir)?;
         protocol::send_descriptor(&link, unopened.as_ref().map(AsFd::as_fd))?;
         link.set_nonblocking(true)?;
-        let mut command = match plan.work {
-            Work::Guest(_) => Role::Runner.command(),
-            Work::Hpl(_) => Role::Runner.native_command(),
-        };
-        if matches!(&plan.work, Work::Guest(guest) if guest.blas_threads.is_some()) {
-            command.envs(crate::blas::environment());
-        }
-        if let Work::Hpl(hpl) = &plan.work
-            && let Some(dir) = &hpl.driver_dir
-        {
-            command.envs(drivers::environment(dir));
-        }
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(OwnedFd::from(far_end))
-            .stderr(Stdio::piped())
-            .spawn()?;
         Ok(Self {
             gauge: (child.id().filter(|_| plan.is_kept())).and_then(|pid| Gauge::attach(pid).ok()),
             is_ready: false,

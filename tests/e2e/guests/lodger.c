@@ -20,7 +20,7 @@ int main(int argc, char **argv) {
     // The line has no end, and the file stays open.
     printf("task %d, run %d, %d files", index, ++runs, files);
     fflush(stdout);
-    if (!fopen("mine", "w")) return 9;
+    if (strcmp(deed, "tidy") && !fopen("mine", "w")) return 9;
 
     if (!strcmp(deed, "rest")) usleep(100000);
     if (!strcmp(deed, "work")) {

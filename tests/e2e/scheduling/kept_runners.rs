@@ -71,6 +71,20 @@ fn each_task_has_its_own_memory_files_output_and_usage() {
 }
 
 #[test]
+fn only_a_directory_that_was_left_empty_goes_to_a_later_task() {
+    let cluster = Cluster::start(1, 1);
+    let deeds = [
+        "tidy", "tidy", "tidy", "rest", "rest", "tidy", "rest", "tidy",
+    ];
+    let (array, tasks) = run(&cluster, &[], &deeds);
+    for (index, (task, deed)) in (1..).zip(tasks.iter().zip(deeds)) {
+        let log = cluster.log(&format!("{array}_{index}"));
+        assert_eq!(log, [format!("task {index}, run 1, 0 files")]);
+        assert_eq!(task["results"].is_null(), deed == "tidy");
+    }
+}
+
+#[test]
 fn limits_count_each_task_afresh_and_end_only_the_one_that_passes_them() {
     let cluster = Cluster::start(1, 1);
     let flags = ["-t", "0:03", "--mem", "48M", "--limit", "files=2"];
