@@ -50,6 +50,10 @@ fn nanoseconds(time: Timespec) -> u64 {
     Duration::try_from(time).map_or(0, |time| time.as_nanos() as u64)
 }
 
+pub(super) fn thread_time() -> u64 {
+    nanoseconds(clock_gettime(ClockId::ThreadCPUTime))
+}
+
 impl Wasi {
     pub(super) fn clock_res_get(&self, id: u32, resolution: u32) -> Result {
         let value = nanoseconds(clock_getres(host_clock(id)?));
@@ -57,7 +61,10 @@ impl Wasi {
     }
 
     pub(super) fn clock_time_get(&self, id: u32, time: u32) -> Result {
-        let value = nanoseconds(clock_gettime(host_clock(id)?));
+        let value = match host_clock(id)? {
+            ClockId::ThreadCPUTime => thread_time().saturating_sub(self.thread_time_before),
+            clock => nanoseconds(clock_gettime(clock)),
+        };
         Ok(self.memory.write(time, value)?)
     }
 

@@ -61,6 +61,8 @@ pub(crate) struct Wasi {
     on_spent: OnSpent,
     /// Whether the rank has used the working directory's full path, as it does to `chdir` there.
     knows_working_dir: Cell<bool>,
+    /// The nanoseconds that the thread had run for, as it has in a kept runner.
+    thread_time_before: u64,
 }
 
 impl Wasi {
@@ -75,6 +77,7 @@ impl Wasi {
             on_unopened: surroundings.on_unopened,
             on_spent: surroundings.on_spent,
             knows_working_dir: Cell::new(false),
+            thread_time_before: clocks::thread_time(),
         }
     }
 

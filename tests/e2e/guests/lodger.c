@@ -4,15 +4,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
+#include <wasi/api.h>
 
 static volatile int runs;
 static char *volatile block;
 
+static double cpu_seconds(void) {
+    __wasi_timestamp_t used;
+    if (__wasi_clock_time_get(__WASI_CLOCKID_THREAD_CPUTIME_ID, 0, &used)) abort();
+    return used / 1e9;
+}
+
 int main(int argc, char **argv) {
     int index = atoi(getenv("SLURM_ARRAY_TASK_ID")), files = 0, unsent;
     const char *deed = index < argc ? argv[index] : "rest";
+    if (cpu_seconds() >= 0.3) return 6;
     MPI_Init(&argc, &argv);
     DIR *dir = opendir(".");
     for (struct dirent *entry; (entry = readdir(dir));)
@@ -26,10 +33,7 @@ int main(int argc, char **argv) {
     if (!strcmp(deed, "work")) {
         if (!(block = malloc(16 << 20))) return 8;
         memset(block, 1, 16 << 20);
-        struct timespec used[2];
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used[0]);
-        do clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used[1]);
-        while (used[1].tv_sec - used[0].tv_sec + (used[1].tv_nsec - used[0].tv_nsec) / 1e9 < 0.32);
+        while (cpu_seconds() < 0.3) continue;
     }
     if (!strcmp(deed, "litter")) {
         MPI_Request request;
