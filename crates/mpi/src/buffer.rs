@@ -46,6 +46,13 @@ impl Buffer {
         }
     }
 
+    /// Lets `read` use `bytes` as a buffer, which it must not write or keep.
+    #[inline]
+    pub(crate) fn lend<R>(bytes: &[u8], read: impl FnOnce(&Self) -> R) -> R {
+        // SAFETY: the bytes are borrowed for as long as the buffer is used.
+        read(&unsafe { Self::from_raw(bytes.as_ptr().cast_mut(), bytes.len()) })
+    }
+
     /// `count` items of `datatype` at `origin`.
     ///
     /// # Safety
@@ -192,6 +199,7 @@ impl Buffer {
     }
 
     /// Copies message bytes `range` of `source` to the same place in this buffer.
+    #[inline]
     pub(crate) fn copy_range_from(&self, source: &Self, range: Range<usize>) {
         assert!(range.end <= self.len.min(source.len));
         let (at, len) = (range.start, range.len());
@@ -201,14 +209,17 @@ impl Buffer {
             (Some(from), _) => unsafe { self.scatter(at, from.add(at), len) },
             // SAFETY: the range lies in our run, which its maker vouched for.
             (_, Some(to)) => unsafe { source.gather(at, to.add(at), len) },
-            (None, None) => {
-                let mut bounce = [0; 4096];
-                for at in range.clone().step_by(bounce.len()) {
-                    let part = &mut bounce[..(range.end - at).min(4096)];
-                    source.read(at, part);
-                    self.write(at, part);
-                }
-            }
+            (None, None) => self.bounce_from(source, range),
+        }
+    }
+
+    #[inline(never)]
+    fn bounce_from(&self, source: &Self, range: Range<usize>) {
+        let mut bounce = [0; 4096];
+        for at in range.clone().step_by(bounce.len()) {
+            let part = &mut bounce[..(range.end - at).min(4096)];
+            source.read(at, part);
+            self.write(at, part);
         }
     }
 
@@ -234,7 +245,7 @@ impl Buffer {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn for_each_run(&self, at: usize, len: usize, mut visit: impl FnMut(*mut u8, usize)) {
         assert!(at <= self.len && len <= self.len - at);
         match &self.layout {
@@ -250,7 +261,7 @@ impl Buffer {
 /// `ptr::copy`, without a call for the single values that strided types are full of. A guest may
 /// pass buffers that overlap.
 #[inline(always)]
-unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
     // SAFETY: the caller's promise is that of `ptr::copy`.
     unsafe {
         match len {

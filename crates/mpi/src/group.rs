@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::{Error, Result};
 
 /// The world rank of each member, in the group's order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Group(Arc<[u32]>);
 
 /// From the most alike to the least.

@@ -11,7 +11,7 @@
 //! | `port` | one rank's sends, receives, progress and waiting |
 //! | `fabric` | what the ranks of a node share |
 //! | `matching` | pairs messages with receives, in MPI's order |
-//! | `local` | rings, doorbells and shared copies between the ranks of a node |
+//! | `local` | rings, doorbells, boards and shared copies between the ranks of a node |
 //! | `net` | QUIC between nodes |
 //! | `collective`, `reduce` | the collective algorithms, and their arithmetic |
 //! | `window`, `file` | one-sided communication, and files that ranks share |

@@ -25,7 +25,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     #[inline]
-    fn accepts(&self, envelope: &Envelope) -> bool {
+    pub fn accepts(&self, envelope: &Envelope) -> bool {
         self.context == envelope.context
             && self.source.is_none_or(|source| source == envelope.source)
             && self.tag.is_none_or(|tag| tag == envelope.tag)
@@ -43,6 +43,7 @@ pub(crate) struct Matcher<R, M> {
     /// The last bin holds the receives from any source.
     receives: Vec<VecDeque<Entry<Pattern, R>>>,
     messages: Vec<VecDeque<Entry<Envelope, M>>>,
+    waiting_receives: usize,
     waiting_messages: usize,
     clock: u64,
 }
@@ -53,6 +54,7 @@ impl<R, M> Matcher<R, M> {
         Self {
             receives: (0..=bins).map(|_| VecDeque::new()).collect(),
             messages: (0..bins).map(|_| VecDeque::new()).collect(),
+            waiting_receives: 0,
             waiting_messages: 0,
             clock: 0,
         }
@@ -69,6 +71,7 @@ impl<R, M> Matcher<R, M> {
             .source
             .map_or(self.messages.len(), |source| self.bin(source));
         self.clock += 1;
+        self.waiting_receives += 1;
         self.receives[bin].push_back(Entry {
             age: self.clock,
             key,
@@ -89,23 +92,34 @@ impl<R, M> Matcher<R, M> {
 
     #[inline]
     pub fn take_receive(&mut self, envelope: &Envelope) -> Option<R> {
+        let (bin, index) = self.find_receive(envelope)?;
+        self.waiting_receives -= 1;
+        take(&mut self.receives[bin], index).map(|entry| entry.value)
+    }
+
+    #[inline]
+    pub fn has_receive(&self, envelope: &Envelope) -> bool {
+        self.waiting_receives > 0 && self.find_receive(envelope).is_some()
+    }
+
+    #[inline]
+    fn find_receive(&self, envelope: &Envelope) -> Option<(usize, usize)> {
         let bins = [self.bin(envelope.source), self.messages.len()];
-        let (bin, index) = oldest(&self.receives, bins, |pattern| pattern.accepts(envelope))?;
-        self.receives[bin].remove(index).map(|entry| entry.value)
+        oldest(&self.receives, bins, |pattern| pattern.accepts(envelope))
     }
 
     #[inline]
     pub fn take_message(&mut self, pattern: &Pattern) -> Option<(Envelope, M)> {
         let (bin, index) = self.find_message(pattern)?;
         self.waiting_messages -= 1;
-        self.messages[bin]
-            .remove(index)
-            .map(|entry| (entry.key, entry.value))
+        take(&mut self.messages[bin], index).map(|entry| (entry.key, entry.value))
     }
 
     /// Takes out a receive by what it is, not by what it accepts.
     pub fn withdraw_receive(&mut self, is_it: impl Fn(&R) -> bool) -> Option<R> {
-        withdraw(&mut self.receives, is_it)
+        let receive = withdraw(&mut self.receives, is_it)?;
+        self.waiting_receives -= 1;
+        Some(receive)
     }
 
     pub fn withdraw_message(&mut self, is_it: impl Fn(&M) -> bool) -> Option<M> {
@@ -114,6 +128,7 @@ impl<R, M> Matcher<R, M> {
         Some(message)
     }
 
+    #[inline]
     pub fn peek_message(&self, pattern: &Pattern) -> Option<(Envelope, &M)> {
         let (bin, index) = self.find_message(pattern)?;
         let entry = &self.messages[bin][index];
@@ -128,6 +143,15 @@ impl<R, M> Matcher<R, M> {
             None => 0..self.messages.len(),
         };
         oldest(&self.messages, bins, |envelope| pattern.accepts(envelope))
+    }
+}
+
+/// It is nearly always the first, for which `remove` is slower.
+#[inline]
+fn take<T>(bin: &mut VecDeque<T>, index: usize) -> Option<T> {
+    match index {
+        0 => bin.pop_front(),
+        _ => bin.remove(index),
     }
 }
 

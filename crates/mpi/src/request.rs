@@ -39,6 +39,7 @@ impl Status {
         }
     }
 
+    #[inline]
     pub fn check(self) -> Result<Self> {
         self.error.map_or(Ok(self), Err)
     }
@@ -71,11 +72,17 @@ impl Transfer {
 
     /// Completes a receive with as much of `payload` as fits.
     #[inline]
-    pub fn fill(&self, envelope: Envelope, payload: &[u8]) {
-        let status = Status::of_receive(envelope, payload.len(), self.buffer.len());
-        self.buffer.write(0, &payload[..status.len]);
-        self.complete(status);
+    pub fn fill(&self, envelope: Envelope, payload: &Buffer) {
+        self.complete(fill(&self.buffer, envelope, payload));
     }
+}
+
+/// Copies as much of `payload` as fits.
+#[inline(always)]
+pub(crate) fn fill(buffer: &Buffer, envelope: Envelope, payload: &Buffer) -> Status {
+    let status = Status::of_receive(envelope, payload.len(), buffer.len());
+    buffer.copy_range_from(payload, 0..status.len);
+    status
 }
 
 /// An operation that has started. Dropping it does not stop the operation.

@@ -206,8 +206,15 @@ impl Call<'_> {
         Ok(Cow::Owned(derived.ty.layout))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn buffer(&self, at: Pointer, count: i32, datatype: i32) -> Result<Buffer> {
+        match self.plain_buffer(at, count, datatype) {
+            Some(buffer) => Ok(buffer),
+            None => self.any_buffer(at, count, datatype),
+        }
+    }
+
+    fn any_buffer(&self, at: Pointer, count: i32, datatype: i32) -> Result<Buffer> {
         // Programs leave the type of an empty message null.
         if count == 0 && datatype == MPI_DATATYPE_NULL {
             return Ok(Buffer::EMPTY);
@@ -242,7 +249,7 @@ impl Call<'_> {
         Ok(unsafe { Buffer::from_raw(start, len) })
     }
 
-    /// Every other guest buffer that the engine sees is made here.
+    /// Every guest buffer that is not a plain one is made here.
     #[inline]
     pub fn buffer_at(&self, origin: i64, count: usize, datatype: &Datatype) -> Result<Buffer> {
         let span = datatype.span(count)?;

@@ -3,6 +3,7 @@
 //! - `imports` names each function; `call` is what they all work through; `fault` is how they fail.
 //! - `handles` and `predefined` turn a guest's integers into objects; `status` writes results back.
 //! - `kinds` lets names, attributes and error handlers treat all objects alike.
+//! - `short` is the quick way for the commonest calls.
 //! - `callbacks` calls into the guest.
 //! - The rest are chapters of the standard.
 
@@ -32,6 +33,7 @@ mod point_to_point;
 mod predefined;
 mod probes;
 mod requests;
+mod short;
 mod status;
 mod topology;
 mod windows;

@@ -157,6 +157,9 @@ pub(super) fn send<const MODE: u8>(
     tag: i32,
     comm: i32,
 ) -> Result {
+    if MODE == STANDARD && (call.send_at_once((buf, count, datatype), to, tag, comm)).is_some() {
+        return Ok(());
+    }
     let outgoing = call.outgoing(buf, count, datatype, to, tag, comm)?;
     let request = outgoing.start(call, MODE)?;
     call.finish(request).map(drop)
@@ -191,6 +194,9 @@ pub(super) fn recv(
     comm: i32,
     status: Pointer,
 ) -> Result {
+    if let Some(received) = call.receive_at_once((buf, count, datatype), from, tag, comm) {
+        return call.report(status, received);
+    }
     let receive = call
         .incoming(buf, count, datatype, from, tag, comm)?
         .start();

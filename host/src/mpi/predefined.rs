@@ -1,5 +1,6 @@
 //! What the predefined datatypes and operations mean on wasm32.
 
+use std::num::NonZeroU8;
 use std::sync::LazyLock;
 
 use gangway_abi::constants::*;
@@ -11,6 +12,20 @@ pub(super) fn datatype(handle: i32) -> Option<&'static Datatype> {
         LazyLock::new(|| std::array::from_fn(|index| build(MPI_DATATYPE_NULL + index as i32)));
     ALL.get(handle.wrapping_sub(MPI_DATATYPE_NULL).cast_unsigned() as usize)?
         .as_ref()
+}
+
+/// The size of a predefined datatype whose values lie end to end.
+#[inline]
+pub(super) fn plain_size(handle: i32) -> Option<u32> {
+    static ALL: LazyLock<[Option<NonZeroU8>; 256]> = LazyLock::new(|| {
+        std::array::from_fn(|index| {
+            let datatype = datatype(MPI_DATATYPE_NULL + index as i32)?;
+            let is_plain = datatype.extent() == datatype.size() as i64;
+            NonZeroU8::new(datatype.size() as u8).filter(|_| is_plain)
+        })
+    });
+    let size = (*ALL.get(handle.wrapping_sub(MPI_DATATYPE_NULL).cast_unsigned() as usize)?)?;
+    Some(size.get().into())
 }
 
 fn build(handle: i32) -> Option<Datatype> {

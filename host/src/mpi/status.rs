@@ -52,7 +52,7 @@ impl Call<'_> {
             }
             self.write(at, words)?;
         }
-        Ok(status.check().map(drop)?)
+        status.error.map_or(Ok(()), |error| Err(error.into()))
     }
 
     pub(super) fn write_statuses(&self, at: Pointer, statuses: &[Status]) -> Result {

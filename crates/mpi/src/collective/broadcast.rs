@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::tree::Tree;
+use super::tree::{Edge, Tree, edges};
 use super::{Round, finish};
-use crate::{Buffer, Comm, Result};
+use crate::{Buffer, Comm, Result, Upcalls};
 
 /// A tree sends the whole message log₂ n times from the root; in pieces it goes about twice.
 const MIN_RANKS_FOR_PIECES: usize = 8;
@@ -17,6 +17,44 @@ impl Comm {
             round.broadcast_in_pieces(buffer, root).await
         } else {
             round.broadcast_down_tree(buffer, root).await
+        }
+    }
+
+    /// The same messages, for a caller that waits. Short ones then need no requests.
+    #[inline]
+    pub fn broadcast_now<U: Upcalls>(
+        &self,
+        upcalls: &mut U,
+        buffer: &Buffer,
+        root: usize,
+    ) -> Result<Result<()>, U::Error> {
+        let port = self.port();
+        if buffer.len() >= MIN_PIECE {
+            return port.block_on(upcalls, Box::pin(self.broadcast(buffer, root)));
+        }
+        let (round, mut sends) = (self.next_round(), Vec::new());
+        for edge in edges(round.rank, round.size, root) {
+            match edge {
+                Edge::Parent(parent, _) => {
+                    let from = round.group.world_rank(parent);
+                    let received = match port.receive_at_once(from, &round.pattern(parent), buffer)
+                    {
+                        Some(status) => status.check(),
+                        None => port.block_on(upcalls, round.receive(parent, buffer))?,
+                    };
+                    if let Err(error) = received {
+                        return Ok(Err(error));
+                    }
+                }
+                Edge::Child(child, _) => {
+                    let send = round.send(child, buffer);
+                    sends.extend(send.status().is_none().then_some(send));
+                }
+            }
+        }
+        match sends.is_empty() {
+            true => Ok(Ok(())),
+            false => port.block_on(upcalls, finish(sends)),
         }
     }
 }

@@ -9,6 +9,7 @@ mod allgather;
 mod alltoall;
 mod broadcast;
 mod by_node;
+mod direct;
 mod gather;
 mod reduce;
 mod scan;
@@ -51,31 +52,32 @@ impl<'a> Round<'a> {
 
     /// Senders go by world rank, since rounds among different subgroups may share a context and tag.
     #[inline]
-    pub fn send(&self, to: usize, payload: &Buffer) -> Request {
-        let envelope = Envelope {
+    fn envelope(&self) -> Envelope {
+        Envelope {
             context: self.context,
             source: self.port.world_rank(),
             tag: self.tag,
-        };
-        self.port.send(
-            self.group.world_rank(to),
-            envelope,
-            payload,
-            SendMode::Standard,
-        )
+        }
+    }
+
+    #[inline]
+    fn pattern(&self, from: usize) -> Pattern {
+        Pattern {
+            context: self.context,
+            source: Some(self.group.world_rank(from)),
+            tag: Some(self.tag),
+        }
+    }
+
+    #[inline]
+    pub fn send(&self, to: usize, payload: &Buffer) -> Request {
+        let to = self.group.world_rank(to);
+        (self.port).send(to, self.envelope(), payload, SendMode::Standard)
     }
 
     #[inline]
     pub fn receive(&self, from: usize, buffer: &Buffer) -> Request {
-        let source = Some(self.group.world_rank(from));
-        self.port.receive(
-            Pattern {
-                context: self.context,
-                source,
-                tag: Some(self.tag),
-            },
-            buffer.clone(),
-        )
+        self.port.receive(self.pattern(from), buffer.clone())
     }
 
     #[inline]

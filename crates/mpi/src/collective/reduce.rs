@@ -72,13 +72,14 @@ impl Comm {
 /// The largest hypercube that the ranks can fill. To fit, the first few ranks pair up, and the even
 /// one of each pair takes the corner.
 #[derive(Clone, Copy)]
-struct Cube {
-    corners: usize,
+pub(super) struct Cube {
+    pub corners: usize,
     pairs: usize,
 }
 
 impl Cube {
-    fn new(size: usize) -> Self {
+    #[inline]
+    pub fn new(size: usize) -> Self {
         let corners = 1 << size.ilog2();
         Self {
             corners,
@@ -86,11 +87,13 @@ impl Cube {
         }
     }
 
-    fn is_paired(self, rank: usize) -> bool {
+    #[inline]
+    pub fn is_paired(self, rank: usize) -> bool {
         rank < 2 * self.pairs
     }
 
-    fn rank(self, corner: usize) -> usize {
+    #[inline]
+    pub fn rank(self, corner: usize) -> usize {
         corner + corner.min(self.pairs)
     }
 }

@@ -6,6 +6,7 @@ use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use crate::collective::{ByNode, Round};
+use crate::local::board::{Seat, Sitting};
 use crate::matching::{Envelope, Pattern};
 use crate::{Buffer, Claimed, Group, Port, Request, Result, Status};
 
@@ -53,6 +54,7 @@ struct State {
     /// It lives for one collective call on another communicator, whose tag all its own ones share.
     is_stage: bool,
     by_node: OnceCell<Option<ByNode>>,
+    seat: OnceCell<Option<Seat>>,
 }
 
 impl State {
@@ -66,6 +68,7 @@ impl State {
             collectives: Cell::new(0),
             is_stage: false,
             by_node: OnceCell::new(),
+            seat: OnceCell::new(),
         }
     }
 }
@@ -128,14 +131,37 @@ impl Comm {
     }
 
     #[inline]
-    pub fn send(&self, to: usize, tag: i32, payload: &Buffer, mode: SendMode) -> Request {
-        let envelope = Envelope {
+    fn envelope(&self, tag: i32) -> Envelope {
+        Envelope {
             context: self.context(Lane::PointToPoint),
             source: self.rank() as u32,
             tag,
-        };
-        self.port()
-            .send(self.peers().world_rank(to), envelope, payload, mode)
+        }
+    }
+
+    #[inline]
+    pub fn send(&self, to: usize, tag: i32, payload: &Buffer, mode: SendMode) -> Request {
+        let to = self.peers().world_rank(to);
+        self.port().send(to, self.envelope(tag), payload, mode)
+    }
+
+    /// A standard send, if it can be over at once. Says whether it was made.
+    #[inline]
+    pub fn send_at_once(&self, to: usize, tag: i32, payload: &Buffer) -> bool {
+        let to = self.peers().world_rank(to);
+        self.port().send_at_once(to, self.envelope(tag), payload)
+    }
+
+    /// A receive, if its message comes within a moment. Otherwise it is as if it had not been tried.
+    #[inline]
+    pub fn receive_at_once(
+        &self,
+        from: usize,
+        tag: Option<i32>,
+        buffer: &Buffer,
+    ) -> Option<Status> {
+        let pattern = self.pattern(Some(from), tag);
+        (self.port()).receive_at_once(self.peers().world_rank(from), &pattern, buffer)
     }
 
     /// `None` accepts any sender, or any tag.
@@ -194,6 +220,14 @@ impl Comm {
     #[inline]
     pub(crate) fn by_node(&self) -> Option<&ByNode> {
         (self.0.by_node.get_or_init(|| ByNode::of(self))).as_ref()
+    }
+
+    /// This rank's place at the board, if there are several ranks and all are on this node.
+    #[inline]
+    pub(crate) fn sit(&self) -> Option<Sitting<'_>> {
+        let may_have_board = || self.size() > 1 && !self.is_inter() && !self.0.is_stage;
+        let seat = (self.0.seat).get_or_init(|| may_have_board().then(|| Seat::take(self))?);
+        seat.as_ref()?.sit(self.port())
     }
 
     /// Tells the next rank whether this one takes part. If some ranks do and some do not, one that

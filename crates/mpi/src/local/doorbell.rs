@@ -33,6 +33,11 @@ impl Doorbell {
     #[inline]
     pub fn ring(&self) {
         fence(Ordering::SeqCst);
+        self.ring_after_fence();
+    }
+
+    #[inline]
+    pub fn ring_after_fence(&self) {
         if self.0.load(Ordering::Relaxed) == ARMED && self.0.swap(AWAKE, Ordering::Release) == ARMED
         {
             // Waking cannot fail on a valid address.

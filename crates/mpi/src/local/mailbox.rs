@@ -4,7 +4,7 @@
 //! while its receiver computes, and why a sender never waits for room in a ring.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -12,11 +12,16 @@ use super::doorbell::Doorbell;
 use super::ring::{MAX_PAYLOAD, Reader, Ring};
 use super::{Apart, SharedCopy};
 use crate::matching::{Envelope, Matcher, Pattern};
-use crate::request::Transfer;
+use crate::request::{self, Transfer};
 use crate::{Buffer, Status};
 
 /// Past this many unmatched bytes from its own node, a rank's senders wait for their receives.
 const BUFFER_BUDGET: usize = 16 << 20;
+
+/// For about a microsecond, a sender leaves it to the owner to fetch a message that was lent.
+const SPINS_FOR_OWNER: u32 = 48;
+/// For a few microseconds, a receive watches the ring before it is posted.
+const SPINS_UNPOSTED: u32 = 128;
 
 /// A message that no receive has matched yet.
 pub(crate) enum Message {
@@ -70,11 +75,13 @@ struct Signals {
     over_budget: AtomicBool,
 }
 
-/// A large copy that the owner may help with while it waits.
+/// What the owner watches while it waits, beside the ring: a large copy that it may help with.
 #[derive(Default)]
 struct Invitation {
     is_open: AtomicBool,
     copy: Mutex<Option<Arc<SharedCopy>>>,
+    /// Counts the messages that were kept, which the owner would not see by watching the ring.
+    kept: AtomicU32,
 }
 
 struct Queues {
@@ -108,15 +115,92 @@ impl Mailbox {
     }
 
     /// Sends through the ring, if the message is small and there is room.
-    #[inline]
+    #[inline(always)]
     pub fn try_push(&self, envelope: Envelope, payload: &Buffer) -> bool {
         let pushed = payload.len() <= MAX_PAYLOAD
             && !self.signals.0.over_budget.load(Ordering::Relaxed)
-            && self.ring.push(envelope, payload);
+            // SAFETY: it is too short to be lent.
+            && unsafe { self.ring.push(envelope, payload) }.is_some();
         if pushed {
             self.doorbell().ring();
         }
         pushed
+    }
+
+    /// Has the owner copy a longer message straight out of the sender's memory, if there is room.
+    /// That moves fewer cache lines than opening its mailbox does. If the owner is busy, the sender
+    /// does the matching after all. Meanwhile it serves its `own`, in case they are sending to each other.
+    pub fn try_lend(&self, envelope: Envelope, payload: &Buffer, own: &Self) -> bool {
+        if payload.as_run().is_none() || self.signals.0.over_budget.load(Ordering::Relaxed) {
+            return false;
+        }
+        // SAFETY: it is one run, and we wait for the reader.
+        let Some(position) = (unsafe { self.ring.push(envelope, payload) }) else {
+            return false;
+        };
+        let mut spins = 0;
+        while !self.ring.has_passed(position) {
+            if own.collect() {
+                continue;
+            }
+            std::hint::spin_loop();
+            spins += 1;
+            if spins > SPINS_FOR_OWNER {
+                match self.queues.0.try_lock() {
+                    Some(queues) => OpenMailbox {
+                        mailbox: self,
+                        queues,
+                    }
+                    .catch_up(),
+                    None if spins > 8 * SPINS_FOR_OWNER => self.open().catch_up(),
+                    None => {}
+                }
+            }
+        }
+        self.doorbell().ring();
+        true
+    }
+
+    /// For the owner: receives what comes through the ring within a moment, with no [`Transfer`].
+    #[inline(always)]
+    pub fn receive_unposted(&self, pattern: &Pattern, buffer: &Buffer) -> Option<Status> {
+        let Invitation { is_open, kept, .. } = &self.invitation.0;
+        let kept_before = kept.load(Ordering::Relaxed);
+        if self
+            .open()
+            .queues
+            .waiting
+            .matcher
+            .peek_message(pattern)
+            .is_some()
+        {
+            return None;
+        }
+        let is_quiet = || kept.load(Ordering::Relaxed) == kept_before;
+        for _ in 0..SPINS_UNPOSTED {
+            if self.ring.has_mail() {
+                let mut open = self.open();
+                let (Queues { reader, waiting }, mut status) = (&mut *open.queues, None);
+                // One that was kept meanwhile may be the first that fits.
+                if !is_quiet() {
+                    return None;
+                }
+                self.ring.pop(reader, |envelope, payload| {
+                    if pattern.accepts(&envelope) && !waiting.matcher.has_receive(&envelope) {
+                        status = Some(request::fill(buffer, envelope, payload));
+                    } else {
+                        waiting.deliver(self, envelope, payload, None);
+                    }
+                });
+                if status.is_some() {
+                    return status;
+                }
+            } else if !is_quiet() || is_open.load(Ordering::Relaxed) {
+                return None;
+            }
+            std::hint::spin_loop();
+        }
+        None
     }
 
     /// Matches the next message in the ring. Returns whether there was one.
@@ -140,7 +224,7 @@ impl Mailbox {
 
     #[inline]
     pub fn take_invitation(&self) -> Option<Arc<SharedCopy>> {
-        let Invitation { is_open, copy } = &self.invitation.0;
+        let Invitation { is_open, copy, .. } = &self.invitation.0;
         if !is_open.load(Ordering::Acquire) {
             return None;
         }
@@ -176,9 +260,10 @@ impl OpenMailbox<'_> {
 
     /// Gives a message from another node to its receive, or else keeps a copy and returns false.
     pub fn deliver(&mut self, envelope: Envelope, payload: &[u8], from_node: u32) -> bool {
-        self.queues
-            .waiting
-            .deliver(self.mailbox, envelope, payload, Some(from_node))
+        let waiting = &mut self.queues.waiting;
+        Buffer::lend(payload, |payload| {
+            waiting.deliver(self.mailbox, envelope, payload, Some(from_node))
+        })
     }
 
     pub fn has_room(&self) -> bool {
@@ -229,18 +314,13 @@ impl Waiting {
         &mut self,
         mailbox: &Mailbox,
         envelope: Envelope,
-        payload: &[u8],
+        payload: &Buffer,
         from_node: Option<u32>,
     ) -> bool {
         let Some(receive) = self.matcher.take_receive(&envelope) else {
-            self.keep(
-                mailbox,
-                envelope,
-                Message::Buffered {
-                    bytes: payload.to_vec(),
-                    from_node,
-                },
-            );
+            let mut bytes = Vec::new();
+            payload.append_to(0..payload.len(), &mut bytes);
+            self.keep(mailbox, envelope, Message::Buffered { bytes, from_node });
             return false;
         };
         receive.fill(envelope, payload);
@@ -250,6 +330,12 @@ impl Waiting {
     fn keep(&mut self, mailbox: &Mailbox, envelope: Envelope, message: Message) {
         self.set_buffered(mailbox, self.buffered + message.budgeted());
         self.matcher.keep_message(envelope, message);
+        // Only the holder of the lock writes it.
+        let kept = &mailbox.invitation.0.kept;
+        kept.store(
+            kept.load(Ordering::Relaxed).wrapping_add(1),
+            Ordering::Relaxed,
+        );
     }
 
     fn set_buffered(&mut self, mailbox: &Mailbox, buffered: usize) {

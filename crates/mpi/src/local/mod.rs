@@ -1,5 +1,6 @@
 //! How the ranks of one node reach each other.
 
+pub(crate) mod board;
 mod doorbell;
 mod mailbox;
 mod neighbours;
@@ -7,7 +8,7 @@ mod ring;
 mod shared_copy;
 
 pub(crate) use mailbox::{Mailbox, Message};
-pub(crate) use neighbours::Neighbours;
+pub(crate) use neighbours::{EAGER_LIMIT, Neighbours};
 use shared_copy::SharedCopy;
 
 /// Keeps a value on cache lines of its own. CPUs fetch lines in pairs.

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use super::board::Boards;
+use super::ring::MAX_PAYLOAD;
 use super::{Mailbox, Message, SharedCopy};
 use crate::matching::Envelope;
 use crate::request::Transfer;
 use crate::{Buffer, Request, SendMode, Status};
 
 /// Up to this size, a message that comes before its receive is buffered, at the price of a second copy.
-const EAGER_LIMIT: usize = 16 << 10;
+pub(crate) const EAGER_LIMIT: usize = 16 << 10;
 /// From this size, a copy lasts long enough to wake a sleeping rank to help.
 const WORTH_WAKING: usize = 1 << 20;
 
@@ -18,6 +20,7 @@ pub(crate) struct Neighbours {
     mailbox_of: Box<[Option<usize>]>,
     /// Ranks outnumber cores, so none has a core to spin on or to help with.
     pub crowded: bool,
+    pub boards: Boards,
 }
 
 impl Neighbours {
@@ -35,6 +38,7 @@ impl Neighbours {
             mailboxes: mailboxes.into(),
             mailbox_of,
             crowded,
+            boards: Boards::default(),
         }
     }
 
@@ -53,6 +57,31 @@ impl Neighbours {
         (self.mailboxes.iter()).any(|mailbox| mailbox.open().withdraw_message(&is_it))
     }
 
+    /// Rings the doorbells of these mailboxes. The caller has made its work known, and fenced.
+    #[inline]
+    pub fn wake(&self, mailboxes: &[usize]) {
+        for &mailbox in mailboxes {
+            self.mailbox(mailbox).doorbell().ring_after_fence();
+        }
+    }
+
+    /// A standard send that needs no request. Says whether it was made.
+    #[inline(always)]
+    pub fn send_at_once(
+        &self,
+        from: usize,
+        to: usize,
+        envelope: Envelope,
+        payload: &Buffer,
+    ) -> bool {
+        let mailbox = self.mailbox(to);
+        match payload.len() {
+            0..=MAX_PAYLOAD => mailbox.try_push(envelope, payload),
+            len if len > EAGER_LIMIT || self.crowded => false,
+            _ => mailbox.try_lend(envelope, payload, self.mailbox(from)),
+        }
+    }
+
     /// Completes a transfer from any thread.
     pub fn complete(&self, transfer: &Transfer, status: Status) {
         transfer.complete(status);
@@ -68,7 +97,7 @@ impl Neighbours {
         payload: &Buffer,
         mode: SendMode,
     ) -> Request {
-        if mode == SendMode::Standard && self.mailbox(to).try_push(envelope, payload) {
+        if mode == SendMode::Standard && self.send_at_once(from, to, envelope, payload) {
             return Request::SENT;
         }
         self.send_directly(from, to, envelope, payload, mode)

@@ -24,6 +24,7 @@ struct Slot {
 struct Contents {
     envelope: Envelope,
     len: usize,
+    /// Or its address, if it is too long for this.
     payload: [u8; MAX_PAYLOAD],
 }
 
@@ -66,23 +67,36 @@ impl Ring {
         &self.slots[(position % SLOTS) as usize]
     }
 
-    /// Returns false if the ring is full.
-    #[inline]
-    pub fn push(&self, envelope: Envelope, payload: &Buffer) -> bool {
-        let Some(position) = self.claim() else {
-            return false;
-        };
+    /// Gives the message's position, unless the ring is full.
+    ///
+    /// # Safety
+    /// A payload of over [`MAX_PAYLOAD`] bytes is only lent. It must be one run, which stays as it is
+    /// until the reader [has passed](Self::has_passed) it.
+    #[inline(always)]
+    pub unsafe fn push(&self, envelope: Envelope, payload: &Buffer) -> Option<u64> {
+        let position = self.claim()?;
         let slot = self.slot(position);
         // SAFETY: we claimed the position, and the reader has left its slot.
         let contents = unsafe { &mut *slot.contents.get() };
-        // The reader spins on the first line, so write that one last and all at once.
-        let (first, rest) = contents.payload[..payload.len()].split_at_mut(payload.len().min(32));
-        payload.read(first.len(), rest);
-        payload.read(0, first);
+        if payload.len() > MAX_PAYLOAD {
+            let address = payload.as_run().map_or(0, |run| run.expose_provenance());
+            contents.payload[..size_of::<usize>()].copy_from_slice(&address.to_ne_bytes());
+        } else {
+            // The reader spins on the first line, so write that one last and all at once.
+            let (first, rest) =
+                contents.payload[..payload.len()].split_at_mut(payload.len().min(32));
+            payload.read(first.len(), rest);
+            payload.read(0, first);
+        }
         contents.envelope = envelope;
         contents.len = payload.len();
         slot.stamp.store(position + 1, Ordering::Release);
-        true
+        Some(position)
+    }
+
+    #[inline]
+    pub fn has_passed(&self, position: u64) -> bool {
+        self.read.0.load(Ordering::Acquire) > position
     }
 
     #[inline]
@@ -110,9 +124,9 @@ impl Ring {
         self.slot(position).stamp.load(Ordering::Relaxed) > position
     }
 
-    /// Hands the next message to `take`, if it has been written. `reader` must be this ring's.
-    #[inline]
-    pub fn pop(&self, _reader: &mut Reader, take: impl FnOnce(Envelope, &[u8])) -> bool {
+    /// Lends the next message to `take`, if it has been written. `reader` must be this ring's.
+    #[inline(always)]
+    pub fn pop(&self, _reader: &mut Reader, take: impl FnOnce(Envelope, &Buffer)) -> bool {
         let position = self.read.0.load(Ordering::Relaxed);
         let slot = self.slot(position);
         if slot.stamp.load(Ordering::Acquire) != position + 1 {
@@ -120,7 +134,16 @@ impl Ring {
         }
         // SAFETY: the stamp shows that the writer is done, and no other may start before `read` moves.
         let contents = unsafe { &*slot.contents.get() };
-        take(contents.envelope, &contents.payload[..contents.len]);
+        let start = match contents.payload.first_chunk() {
+            Some(&address) if contents.len > MAX_PAYLOAD => {
+                std::ptr::with_exposed_provenance_mut(usize::from_ne_bytes(address))
+            }
+            _ => contents.payload.as_ptr().cast_mut(),
+        };
+        // SAFETY: the slot, or the run that was lent, stays until `read` moves. It is only read.
+        take(contents.envelope, &unsafe {
+            Buffer::from_raw(start, contents.len)
+        });
         self.read.0.store(position + 1, Ordering::Release);
         true
     }

@@ -6,7 +6,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::frame::{Frame, HEADER_LEN};
+use super::pieces::{PIECE, Pieces};
 use crate::local::{Message, Neighbours};
 use crate::matching::Envelope;
 use crate::request::Transfer;
@@ -16,8 +19,6 @@ use crate::{Buffer, Request, SendMode, Status};
 const EAGER_LIMIT: usize = 64 << 10;
 /// Credit goes back in lumps of at least this, which is well below the least that a link has.
 pub(super) const REFUND_AT: usize = 128 << 10;
-/// Long messages are handed to QUIC in pieces that stay in the cache.
-const PIECE: usize = 128 << 10;
 
 /// The peer broke the protocol.
 #[derive(Debug)]
@@ -150,19 +151,24 @@ impl Link {
     }
 
     /// The next bytes for the control stream.
-    pub(super) fn next_control(&mut self) -> Option<Vec<u8>> {
-        (!self.control_out.is_empty()).then(|| std::mem::take(&mut self.control_out))
+    pub(super) fn next_control(&mut self) -> Option<Bytes> {
+        (!self.control_out.is_empty()).then(|| std::mem::take(&mut self.control_out).into())
+    }
+
+    pub(super) fn has_bulk(&self) -> bool {
+        !self.bulk_out.is_empty()
     }
 
     /// The next bytes for the bulk stream. A send is complete once its last bytes are taken.
-    pub(super) fn next_bulk(&mut self) -> Option<Vec<u8>> {
+    pub(super) fn next_bulk(&mut self, pieces: &mut Pieces) -> Option<Bytes> {
         let (offer, flow) = self.bulk_out.front_mut()?;
-        let end = flow.len.min(flow.moved + PIECE);
-        let mut piece = Vec::with_capacity(HEADER_LEN + end - flow.moved);
-        if flow.moved == 0 {
-            piece.extend_from_slice(&Frame::Data { offer: *offer }.encode());
-        }
-        flow.transfer.buffer.append_to(flow.moved..end, &mut piece);
+        let end = flow.len.min(flow.moved + PIECE - HEADER_LEN);
+        let piece = pieces.make(|piece| {
+            if flow.moved == 0 {
+                piece.extend_from_slice(&Frame::Data { offer: *offer }.encode());
+            }
+            flow.transfer.buffer.append_to(flow.moved..end, piece);
+        });
         flow.moved = end;
         if end == flow.len {
             self.neighbours.complete(&flow.transfer, flow.status);

@@ -5,14 +5,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::BytesMut;
 use gangway_wire::tls;
-use quinn_proto::{ConnectionHandle, DatagramEvent, Endpoint, Incoming, ServerConfig};
+use quinn_proto::{
+    ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, Incoming, ServerConfig,
+};
 
 use super::frame::Frame;
 use super::link::Link;
+use super::pieces::Pieces;
 use super::session::{BROKEN, Ending, FINISHED, Session};
-use super::socket::Socket;
+use super::socket::{Inbound, Socket};
 use super::{NetworkConfig, NetworkError, tuning};
 use crate::local::Neighbours;
 
@@ -42,7 +44,8 @@ pub(super) struct Mesh {
     /// Every rank here has ended.
     done: bool,
     on_peer_lost: Box<dyn Fn(u32) + Send + Sync>,
-    inbound: Vec<u8>,
+    pieces: Pieces,
+    inbound: Inbound,
     outbound: Vec<u8>,
 }
 
@@ -98,7 +101,8 @@ impl Mesh {
             next_timer: Some(now),
             done: false,
             on_peer_lost: config.on_peer_lost,
-            inbound: vec![0; 64 << 10],
+            pieces: Pieces::default(),
+            inbound: Inbound::default(),
             outbound: Vec::new(),
         })
     }
@@ -148,8 +152,9 @@ impl Mesh {
     }
 
     fn receive_batch(&mut self, now: Instant) -> Option<usize> {
-        let (meta, ecn) = self.socket.receive(&mut self.inbound)?;
-        let mut batch = BytesMut::from(&self.inbound[..meta.len]);
+        let (mut batch, meta) = self.socket.receive(&mut self.inbound)?;
+        let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
+        let mut sender = None;
         while !batch.is_empty() {
             let packet = batch.split_to(meta.stride.clamp(1, batch.len()));
             self.outbound.clear();
@@ -158,8 +163,8 @@ impl Mesh {
                 .handle(now, meta.addr, meta.dst_ip, ecn, packet, &mut self.outbound)
             {
                 Some(DatagramEvent::ConnectionEvent(handle, event)) => {
-                    let Some(peer) = self.node_of.get(&handle).map(|&node| &mut self.peers[node])
-                    else {
+                    sender = self.node_of.get(&handle).copied();
+                    let Some(peer) = sender.map(|node| &mut self.peers[node]) else {
                         continue;
                     };
                     if let Some(session) = &mut peer.session {
@@ -173,6 +178,10 @@ impl Mesh {
                 }
                 None => {}
             }
+        }
+        // While it is in the cache. The acknowledgement waits for the end of the turn.
+        if let Some(node) = sender {
+            self.read(node);
         }
         Some(meta.len)
     }
@@ -225,19 +234,31 @@ impl Mesh {
         self.next_timer = self.next_timer.into_iter().chain(due).min();
     }
 
-    fn serve(&mut self, node: usize, now: Instant) {
+    fn read(&mut self, node: usize) {
         let peer = &mut self.peers[node];
-        peer.stirred = false;
+        let session = peer.session.as_mut();
+        if let Some(Err(ending)) = session.map(|it| it.read(&mut self.endpoint, &mut peer.link)) {
+            self.end(node, ending);
+        }
+    }
+
+    fn serve(&mut self, node: usize, now: Instant) {
+        self.peers[node].stirred = false;
+        self.read(node);
+        let peer = &mut self.peers[node];
         let Some(session) = &mut peer.session else {
             return;
         };
-        if let Err(ending) = session.read(&mut self.endpoint, &mut peer.link) {
-            return self.end(node, ending);
-        }
         if self.done && peer.link.peer_is_done {
             return self.end(node, Ending::Finished);
         }
-        peer.stirred = session.write(&mut peer.link, &self.socket, &mut self.outbound, now);
+        peer.stirred = session.write(
+            &mut peer.link,
+            &self.socket,
+            &mut self.outbound,
+            &mut self.pieces,
+            now,
+        );
         let due = if peer.stirred {
             Some(now)
         } else {

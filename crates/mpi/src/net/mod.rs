@@ -8,6 +8,7 @@
 mod frame;
 mod link;
 mod mesh;
+mod pieces;
 mod session;
 mod socket;
 mod tuning;

@@ -9,6 +9,7 @@ use quinn_proto::{
 };
 
 use super::link::{Link, Violation};
+use super::pieces::{PIECE, Pieces};
 use super::socket::Socket;
 
 const CONTROL: usize = 0;
@@ -119,22 +120,28 @@ impl Session {
         link: &mut Link,
         socket: &Socket,
         packets: &mut Vec<u8>,
+        pieces: &mut Pieces,
         now: Instant,
     ) -> bool {
         while self.refill(CONTROL, || link.next_control()) {}
-        let took_piece = self.refill(BULK, || link.next_bulk());
-        self.transmit(socket, packets, now);
+        let took_piece = self.refill(BULK, || link.next_bulk(pieces));
+        // The piece's end would make a short batch, so it waits to go with the next piece.
+        let enough = match took_piece && link.has_bulk() {
+            true => PIECE - PIECE / 8,
+            false => usize::MAX,
+        };
+        self.transmit(socket, packets, enough, now);
         took_piece
     }
 
     /// Gives QUIC the outlet's next bytes. Returns whether there were some and it took them all.
-    fn refill(&mut self, role: usize, next: impl FnOnce() -> Option<Vec<u8>>) -> bool {
+    fn refill(&mut self, role: usize, next: impl FnOnce() -> Option<Bytes>) -> bool {
         let Some(outlet) = self.outlets.as_mut().map(|outlets| &mut outlets[role]) else {
             return false;
         };
         if outlet.unwritten.is_empty() {
             let Some(bytes) = next() else { return false };
-            outlet.unwritten = bytes.into();
+            outlet.unwritten = bytes;
         }
         // A blocked stream is tried again when the peer's next packet comes.
         let _ = self
@@ -144,11 +151,15 @@ impl Session {
         outlet.unwritten.is_empty()
     }
 
-    fn transmit(&mut self, socket: &Socket, packets: &mut Vec<u8>, now: Instant) {
-        let batch = socket.packets_per_batch(self.connection.current_mtu());
+    /// Stops early once `enough` bytes have gone.
+    fn transmit(&mut self, socket: &Socket, packets: &mut Vec<u8>, enough: usize, now: Instant) {
+        let (batch, mut sent) = (socket.packets_per_batch(self.connection.current_mtu()), 0);
         packets.clear();
-        while let Some(transmit) = self.connection.poll_transmit(now, batch, packets) {
+        while sent < enough
+            && let Some(transmit) = self.connection.poll_transmit(now, batch, packets)
+        {
             socket.send(&transmit, packets);
+            sent += transmit.size;
             packets.clear();
         }
     }
@@ -156,6 +167,6 @@ impl Session {
     pub fn close(&mut self, code: VarInt, socket: &Socket, packets: &mut Vec<u8>) {
         let now = Instant::now();
         self.connection.close(now, code, Bytes::new());
-        self.transmit(socket, packets, now);
+        self.transmit(socket, packets, usize::MAX, now);
     }
 }

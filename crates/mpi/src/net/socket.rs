@@ -4,7 +4,8 @@ use std::io::{self, IoSliceMut};
 use std::net::UdpSocket;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use quinn_proto::{EcnCodepoint, Transmit};
+use bytes::BytesMut;
+use quinn_proto::Transmit;
 use quinn_udp::{RecvMeta, UdpSocketState};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
@@ -55,22 +56,42 @@ impl Socket {
         }
     }
 
-    /// Reads one batch of packets, if any has come. `buffer` should hold 64 KiB.
-    pub fn receive(&self, buffer: &mut [u8]) -> Option<(RecvMeta, Option<EcnCodepoint>)> {
+    /// Reads one batch of packets, if any has come.
+    pub fn receive(&self, inbound: &mut Inbound) -> Option<(BytesMut, RecvMeta)> {
         let mut meta = [RecvMeta::default()];
-        self.state
-            .recv(
-                (&self.socket).into(),
-                &mut [IoSliceMut::new(buffer)],
-                &mut meta,
-            )
-            .ok()?;
-        Some((
-            meta[0],
-            meta[0]
-                .ecn
-                .and_then(|ecn| EcnCodepoint::from_bits(ecn as u8)),
-        ))
+        let buffers = &mut [IoSliceMut::new(inbound.room())];
+        (self.state.recv((&self.socket).into(), buffers, &mut meta)).ok()?;
+        Some((inbound.take(meta[0].len), meta[0]))
+    }
+}
+
+/// The buffer that packets arrive in. QUIC is given a long batch as it lies, and has usually done
+/// with it by the time that the next is read.
+#[derive(Default)]
+pub(super) struct Inbound(BytesMut);
+
+impl Inbound {
+    const ROOM: usize = 64 << 10;
+
+    fn room(&mut self) -> &mut [u8] {
+        if self.0.len() < Self::ROOM {
+            self.0.clear();
+            if self.0.try_reclaim(Self::ROOM) {
+                // SAFETY: the allocation is one that was made below, so all of it is initialised.
+                unsafe { self.0.set_len(Self::ROOM) };
+            } else {
+                self.0 = BytesMut::zeroed(Self::ROOM);
+            }
+        }
+        &mut self.0
+    }
+
+    fn take(&mut self, len: usize) -> BytesMut {
+        // A short one that came out of order would keep the whole buffer.
+        match len < Self::ROOM / 2 {
+            true => BytesMut::from(&self.0[..len]),
+            false => self.0.split_to(len),
+        }
     }
 }
 

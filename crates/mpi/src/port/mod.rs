@@ -84,6 +84,7 @@ impl Port {
     }
 
     /// Whether this node's ranks outnumber its cores.
+    #[inline]
     pub fn is_crowded(&self) -> bool {
         self.0.fabric.neighbours.crowded
     }
@@ -156,6 +157,7 @@ impl Port {
     }
 
     /// Whether anything that was spawned is still under way.
+    #[inline]
     pub fn has_tasks(&self) -> bool {
         !self.0.tasks.borrow().is_empty()
     }
@@ -191,23 +193,34 @@ impl Port {
         if busy {
             self.note_activity();
         }
-        loop {
+        while self.has_tasks() || !self.0.upcalls.borrow().is_empty() {
             self.0
                 .tasks
                 .borrow_mut()
                 .retain_mut(|task| poll(task.as_mut()).is_none());
             if self.0.upcalls.borrow().is_empty() {
-                return Ok(());
+                break;
             }
             while let Some((work, request)) = self.next_upcall() {
                 upcalls.reduce(&work)?;
                 request.fulfil(Status::default());
             }
         }
+        Ok(())
     }
 
     fn next_upcall(&self) -> Option<(UserReduction, Request)> {
         self.0.upcalls.borrow_mut().pop_front()
+    }
+
+    /// Looks up to `times` times and does nothing else, if the rank has a core to itself.
+    #[inline]
+    pub(crate) fn spin(&self, times: u32, mut is_ready: impl FnMut() -> bool) -> bool {
+        let mut look = |_| {
+            std::hint::spin_loop();
+            is_ready()
+        };
+        !self.is_crowded() && (0..times).any(&mut look)
     }
 
     /// Makes progress until `ready` gives a value: spinning at first, then asleep.

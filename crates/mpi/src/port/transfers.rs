@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Port;
-use crate::local::Message;
+use crate::local::{EAGER_LIMIT, Message};
 use crate::matching::{Envelope, Pattern};
 use crate::request::Transfer;
 use crate::{Buffer, Fabric, Request, SendMode, Status};
@@ -45,6 +45,29 @@ impl Port {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn send_at_once(&self, to: u32, envelope: Envelope, payload: &Buffer) -> bool {
+        let neighbours = &self.fabric().neighbours;
+        let send = |mailbox| neighbours.send_at_once(self.0.mailbox, mailbox, envelope, payload);
+        neighbours.find(to).is_some_and(send)
+    }
+
+    /// `from` is the world rank of the pattern's source.
+    #[inline(always)]
+    pub(crate) fn receive_at_once(
+        &self,
+        from: u32,
+        pattern: &Pattern,
+        buffer: &Buffer,
+    ) -> Option<Status> {
+        let neighbours = &self.fabric().neighbours;
+        let is_likely = buffer.len() <= EAGER_LIMIT && neighbours.find(from).is_some();
+        if !is_likely || neighbours.crowded || self.has_tasks() {
+            return None;
+        }
+        self.mailbox().receive_unposted(pattern, buffer)
+    }
+
     #[inline]
     pub(crate) fn receive(&self, pattern: Pattern, buffer: Buffer) -> Request {
         self.note_activity();
@@ -82,7 +105,7 @@ impl Port {
         } = self.fabric();
         match (message, network) {
             (Message::Buffered { bytes, from_node }, network) => {
-                receive.fill(envelope, &bytes);
+                Buffer::lend(&bytes, |payload| receive.fill(envelope, payload));
                 if let (Some(node), Some(network)) = (from_node, network) {
                     network.refund(node, Message::cost(bytes.len()));
                 }

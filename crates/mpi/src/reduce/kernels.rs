@@ -7,7 +7,7 @@ use super::arithmetic::{Located, Number, Quad, complex_product, complex_sum};
 use crate::{Buffer, Element, Scalar};
 
 /// `(left, right, out, bytes)`. All three must be valid for `bytes`.
-pub(super) type Kernel = unsafe fn(*const u8, *const u8, *mut u8, usize);
+pub(crate) type Kernel = unsafe fn(*const u8, *const u8, *mut u8, usize);
 
 pub(super) fn apply(kernel: Kernel, item: usize, left: &Buffer, right: &Buffer, out: &Buffer) {
     assert!(left.len() == out.len() && right.len() == out.len());

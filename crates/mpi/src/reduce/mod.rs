@@ -3,7 +3,7 @@
 mod arithmetic;
 mod kernels;
 
-use kernels::Kernel;
+pub(crate) use kernels::Kernel;
 use serde::{Deserialize, Serialize};
 
 use crate::{Buffer, Datatype, Element, Error, Port, Result};
@@ -56,6 +56,7 @@ pub struct UserReduction {
 }
 
 impl Reduction {
+    #[inline]
     pub fn builtin(op: Builtin, datatype: &Datatype) -> Result<Self> {
         let element = datatype.element().ok_or(Error::UndefinedReduction)?;
         let kernel = kernels::select(op, element).ok_or(Error::UndefinedReduction)?;
@@ -73,7 +74,17 @@ impl Reduction {
         })
     }
 
+    /// `None` if only the user's function can combine values.
+    #[inline]
+    pub(crate) fn kernel(&self) -> Option<Kernel> {
+        match self.0 {
+            Kind::Builtin { kernel, .. } => Some(kernel),
+            Kind::User { .. } => None,
+        }
+    }
+
     /// Buffers may be divided at multiples of this many bytes.
+    #[inline]
     pub(crate) fn item(&self) -> usize {
         match &self.0 {
             Kind::Builtin { item, .. } => *item,

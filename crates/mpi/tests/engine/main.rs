@@ -3,6 +3,7 @@
 mod collectives;
 mod communicators;
 mod datatypes;
+mod direct;
 mod flow;
 mod gang;
 mod matching;

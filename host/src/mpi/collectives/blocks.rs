@@ -41,7 +41,12 @@ impl Blocks {
     }
 
     /// Even blocks as one buffer.
+    #[inline]
     pub fn whole(call: &Call, Items(at, count, datatype): Items, peers: usize) -> Result<Buffer> {
+        let all = count.checked_mul(peers as i32).filter(|_| count > 0);
+        if let Some(buffer) = all.and_then(|all| call.plain_buffer(at, all, datatype)) {
+            return Ok(buffer);
+        }
         call.buffer_at(
             at.into(),
             natural(count)? * peers,

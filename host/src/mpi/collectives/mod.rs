@@ -53,6 +53,31 @@ impl Plan {
 }
 
 impl Collective {
+    /// Blocking collectives never match non-blocking ones, so they may go about it in other ways.
+    #[inline]
+    pub fn run_to_its_end(&self, call: &mut Call) -> Result {
+        let comm = &self.comm;
+        let is_done = match &self.plan {
+            Plan::Barrier => comm.barrier_directly(call)?,
+            Plan::Allreduce(mine, result, op) => comm.allreduce_directly(call, mine, result, op)?,
+            Plan::Alltoall(outgoing, incoming) => {
+                comm.alltoall_directly(call, outgoing.as_ref(), incoming)?
+            }
+            Plan::Broadcast(buffer, root) => return Ok(comm.broadcast_now(call, buffer, *root)??),
+            _ => false,
+        };
+        if is_done {
+            Ok(())
+        } else {
+            self.run_by_messages(call)
+        }
+    }
+
+    #[inline(never)]
+    fn run_by_messages(&self, call: &mut Call) -> Result {
+        call.finish(self.run())
+    }
+
     pub async fn run(&self) -> gangway_mpi::Result<()> {
         let comm = &self.comm;
         match &self.plan {

@@ -44,8 +44,9 @@ impl Outcome for Request {
 }
 
 impl Outcome for Collective {
+    #[inline]
     fn wait(self, call: &mut Call) -> Result<Status> {
-        call.finish(self.run()).map(|()| Status::default())
+        self.run_to_its_end(call).map(|()| Status::default())
     }
 
     fn start(self, call: &mut Call) -> Result<Request> {
