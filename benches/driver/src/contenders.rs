@@ -12,10 +12,15 @@ pub const SCRATCH: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/bench");
 const PATIENCE: &str = "120s";
 
 /// What all sides share.
+#[derive(Clone)]
 pub struct Machine {
     pub gangway: PathBuf,
     processor: String,
     pub cores: [usize; 2],
+    /// The words that take a command to where it is to run, if that is not here.
+    pub entry: Vec<String>,
+    /// The file of the cluster that Gangway is to use, if not one of its own.
+    pub cluster: Option<String>,
 }
 
 impl Machine {
@@ -39,6 +44,8 @@ impl Machine {
             gangway: gangway.into(),
             processor: field("/proc/cpuinfo", "model name").unwrap_or(env::consts::ARCH.to_owned()),
             cores: [first, second],
+            entry: Vec::new(),
+            cluster: None,
         })
     }
 }
@@ -130,8 +137,15 @@ impl Contender {
             "-c",
             &format!("{first},{second}"),
         ]);
+        command.args(&machine.entry);
         match self.system {
-            System::Gangway => command.arg(&machine.gangway).args(["run", "--local"]),
+            System::Gangway => {
+                command.arg(&machine.gangway).arg("run");
+                match &machine.cluster {
+                    Some(file) => command.env("GANGWAY_CLUSTER", file),
+                    None => command.arg("--local"),
+                }
+            }
             // Its own binding would ignore taskset's choice of cores.
             System::OpenMpi => command
                 .args(["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe"])

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::Result;
 use crate::contenders::{Contender, Machine, System};
-use crate::sections::{Row, Section};
+use crate::sections::{Row, Section, Shaped};
 
 /// One contender's seconds, for each row and then each round.
 pub struct Timings {
@@ -13,6 +13,11 @@ pub struct Timings {
 }
 
 pub fn in_turn(machine: &Machine, section: &Section, rounds: usize) -> Result<Vec<Timings>> {
+    let shaped = section
+        .is_shaped
+        .then(|| Shaped::build(machine))
+        .transpose()?;
+    let machine = shaped.as_ref().map_or(machine, |(_, near)| near);
     let mut sides = Vec::new();
     for contender in &section.contenders {
         contender.system.build(machine)?;

@@ -48,6 +48,7 @@ pub fn print(rows: &[Row], timings: &[Timings]) {
         format!("{:-<16}:|", "").repeat(systems.len())
     );
 
+    let mut logarithms = 0.0;
     for (index, row) in rows.iter().enumerate() {
         let (mut gangway, mut fastest_peer) = (f64::NAN, f64::INFINITY);
         print!("| {row:18} |");
@@ -65,5 +66,10 @@ pub fn print(rows: &[Row], timings: &[Timings]) {
             print!(" {best:>15} |");
         }
         println!(" {:5.2} |", gangway / fastest_peer);
+        logarithms += (gangway / fastest_peer).ln();
+    }
+    if rows.len() > 1 {
+        let mean = (logarithms / rows.len() as f64).exp();
+        println!("\nThe geometric mean of the ratios is {mean:.2}.");
     }
 }

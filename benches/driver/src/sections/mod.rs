@@ -1,8 +1,12 @@
 //! What is measured, and against whom.
 
-use std::fmt;
+mod shaped;
 
-use crate::contenders::{Contender, System};
+use std::fmt;
+use std::path::Path;
+
+pub use self::shaped::Shaped;
+use crate::contenders::{Contender, SCRATCH, System};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -12,6 +16,8 @@ pub struct Section {
     pub name: &'static str,
     pub title: String,
     pub ranks: usize,
+    /// Whether it runs across a [`Shaped`] link.
+    pub is_shaped: bool,
     pub rows: Vec<Row>,
     /// A system that appears with several settings is credited with its best on each row.
     pub contenders: Vec<Contender>,
@@ -69,6 +75,7 @@ fn crowded(ranks: usize) -> Section {
         name: "crowded",
         title: format!("{ranks} ranks on two cores; Open MPI yields when idle"),
         ranks,
+        is_shaped: false,
         rows: rows(&["allreduce"], &[8, 64 * KIB]),
         contenders: vec![
             Contender::new(System::Gangway, ""),
@@ -79,29 +86,44 @@ fn crowded(ranks: usize) -> Section {
 
 pub fn all() -> Vec<Section> {
     let tcp = "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo";
+    let loopback_mtu = std::fs::read_to_string("/sys/class/net/lo/mtu").unwrap_or("unknown".into());
+    let across = format!(
+        "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include eth0 --mca plm_rsh_agent {} \
+         --host {} --map-by node",
+        Path::new(SCRATCH).join(shaped::REMOTE_SHELL).display(),
+        shaped::ADDRESSES.join(",")
+    );
     vec![
         Section {
             name: "ping-pong",
             title: "Half a round trip inside a node".to_owned(),
             ranks: 2,
-            rows: rows(&["ping-pong"], &[8, 4 * KIB, 64 * KIB, MIB, 4 * MIB]),
+            is_shaped: false,
+            rows: rows(
+                &["ping-pong"],
+                &[8, 4 * KIB, 16 * KIB, 64 * KIB, MIB, 4 * MIB],
+            ),
             contenders: inside_a_node(),
         },
         Section {
             name: "collectives",
             title: "Collectives on two ranks inside a node".to_owned(),
             ranks: 2,
+            is_shaped: false,
             rows: rows(
                 &["allreduce", "broadcast", "all-to-all"],
-                &[8, 4 * KIB, MIB],
+                &[8, 256, 4 * KIB, 64 * KIB, MIB],
             ),
             contenders: inside_a_node(),
         },
         Section {
             name: "network",
-            title: "Half a round trip between two nodes on loopback; QUIC against plain TCP"
-                .to_owned(),
+            title: format!(
+                "Half a round trip between two nodes on loopback, MTU {}; QUIC against plain TCP",
+                loopback_mtu.trim()
+            ),
             ranks: 2,
+            is_shaped: false,
             rows: rows(&["ping-pong"], &[8, 4 * KIB, 64 * KIB, MIB]),
             contenders: vec![
                 Contender::new(System::Gangway, "-N 2"),
@@ -109,9 +131,21 @@ pub fn all() -> Vec<Section> {
             ],
         },
         Section {
+            name: "shaped",
+            title: "The same across two namespaces, at MTU 1500 and 1 Gbit/s".to_owned(),
+            ranks: 2,
+            is_shaped: true,
+            rows: rows(&["ping-pong"], &[8, MIB]),
+            contenders: vec![
+                Contender::new(System::Gangway, "-N 2"),
+                Contender::new(System::OpenMpi, &across),
+            ],
+        },
+        Section {
             name: "launch",
             title: "A warm run of two ranks that do nothing".to_owned(),
             ranks: 2,
+            is_shaped: false,
             rows: vec![Row::Launch],
             contenders: vec![
                 Contender::new(System::Gangway, ""),
