@@ -132,7 +132,9 @@ fn hyperqueue(native: &str, slots: usize) -> Result<f64> {
         ))
         .arg(process::empty_dir("hyperqueue")?)
         .args([&TASKS.to_string(), &slots.to_string(), native]);
-    Ok(stdout_of(&mut python)?.trim().parse()?)
+    // The server describes itself first.
+    let printed = stdout_of(&mut python)?;
+    Ok(printed.lines().last().unwrap_or_default().parse()?)
 }
 
 fn check_count(completed: usize, expected: usize) -> Result<()> {
