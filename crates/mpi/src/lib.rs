@@ -25,6 +25,8 @@ mod datatype;
 mod error;
 mod fabric;
 mod file;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod group;
 mod local;
 mod matching;
@@ -42,7 +44,7 @@ pub use fabric::{Fabric, FabricConfig};
 pub use file::{FileSystem, Opening, SharedFile, View};
 pub use group::{Group, Likeness};
 pub use net::{NetworkConfig, NetworkError};
-pub use port::{BuiltinOnly, Claimed, Port, Upcalls};
+pub use port::{BuiltinOnly, Claimed, Port, Upcalls, poll};
 pub use reduce::{Builtin, Reduction, UserReduction};
 pub use request::{Request, Status};
 pub use window::{Access, Action, Lock, Window};

@@ -4,10 +4,10 @@ use bytes::{Buf, BufMut};
 
 use crate::matching::Envelope;
 
-pub(super) const HEADER_LEN: usize = 40;
+pub(crate) const HEADER_LEN: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Frame {
+pub(crate) enum Frame {
     /// A whole message, whose bytes follow.
     Eager {
         to: u32,

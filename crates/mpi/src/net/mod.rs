@@ -5,7 +5,7 @@
 //!
 //! `mesh` holds a `session` (QUIC) and a `link` (our protocol, of `frame`s) for each peer.
 
-mod frame;
+pub(crate) mod frame;
 mod link;
 mod mesh;
 mod session;

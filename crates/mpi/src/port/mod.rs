@@ -160,6 +160,12 @@ impl Port {
         !self.0.tasks.borrow().is_empty()
     }
 
+    /// Tasks hold the port, so it is never freed while one is unfinished.
+    #[cfg(feature = "fuzzing")]
+    pub fn drop_tasks(&self) {
+        self.0.tasks.take();
+    }
+
     /// Does the work that is ready now, for a caller that will not wait.
     pub fn progress<U: Upcalls>(&self, upcalls: &mut U) -> Result<(), U::Error> {
         // Bounded, or a flood of messages would never let the caller go.
@@ -272,7 +278,7 @@ impl Port {
 
 /// Wakers play no part: the rank polls everything whenever its doorbell rings.
 #[inline]
-fn poll<F: Future + ?Sized>(future: Pin<&mut F>) -> Option<F::Output> {
+pub fn poll<F: Future + ?Sized>(future: Pin<&mut F>) -> Option<F::Output> {
     match future.poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(output) => Some(output),
         Poll::Pending => None,
