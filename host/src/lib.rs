@@ -22,3 +22,5 @@ mod turns;
 mod wasi;
 
 pub use child::run_child_if_asked;
+#[cfg(feature = "fuzzing")]
+pub use sandbox::fuzzing;

@@ -1,6 +1,7 @@
 //! One MPI call in progress: its checked way to the guest's memory and objects.
 
 use std::borrow::Cow;
+use std::pin::pin;
 
 use bytemuck::Pod;
 use gangway_abi::constants::*;
@@ -274,12 +275,30 @@ impl Call<'_> {
                 "a message must be smaller than 4 GiB",
             ));
         }
+        #[cfg(feature = "fuzzing")]
+        crate::fuzzing::bound_message(buffer.len()).map_err(Fault::End)?;
         Ok(buffer)
     }
 
     #[inline]
     pub fn wait_until<T>(&mut self, ready: impl FnMut() -> Option<T>) -> Result<T> {
+        #[cfg(feature = "fuzzing")]
+        if crate::fuzzing::is_driven() {
+            return self.wait_in_turn(ready);
+        }
         self.rank.port.block_until(self, ready)
+    }
+
+    /// Under a fuzz target the ranks take turns, and one that would wait for ever ends.
+    #[cfg(feature = "fuzzing")]
+    fn wait_in_turn<T>(&mut self, mut ready: impl FnMut() -> Option<T>) -> Result<T> {
+        loop {
+            if let Some(value) = ready() {
+                return Ok(value);
+            }
+            crate::fuzzing::wait().map_err(Fault::End)?;
+            self.rank.port.progress(self)?;
+        }
     }
 
     #[inline]
@@ -287,7 +306,8 @@ impl Call<'_> {
         &mut self,
         operation: impl Future<Output = gangway_mpi::Result<T>>,
     ) -> Result<T> {
-        Ok(self.rank.port.block_on(self, operation)??)
+        let mut operation = pin!(operation);
+        Ok(self.wait_until(|| gangway_mpi::poll(operation.as_mut()))??)
     }
 
     /// Has a collective call fail on every rank if its arguments are wrong on any, so that none is

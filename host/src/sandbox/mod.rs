@@ -10,6 +10,8 @@ mod backtrace;
 mod deadline;
 mod engine;
 mod failure;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod limits;
 mod memory;
 

@@ -1,0 +1,71 @@
+//! A gang of one to three ranks that makes any calls with any arguments, through the real host code.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `script` | the input, as calls and changes to their arguments |
+//! | `functions`, `module` | all that can be called, and the one module that calls it |
+//! | `rank`, `arguments` | makes a script's calls, with arguments that mostly make sense |
+//! | `turns` | runs one rank at a time, and notices a deadlock |
+//! | `site` | the gang's files, and those that it must not change |
+//! | `seeds` | a script for each function |
+
+mod arguments;
+mod functions;
+mod module;
+mod rank;
+mod script;
+mod seeds;
+mod site;
+mod turns;
+
+use std::sync::{Arc, LazyLock};
+
+use gangway_host::fuzzing::{self, Directories, Puppet};
+use gangway_mpi::{Fabric, FabricConfig};
+
+use self::rank::Rank;
+use self::script::Script;
+pub use self::script::TOKEN_BYTES;
+pub use self::seeds::seeds;
+use self::site::Site;
+use self::turns::Turns;
+
+static PUPPET: LazyLock<Puppet> =
+    LazyLock::new(|| Puppet::new(&module::build()).expect("the module links"));
+
+/// A script is accepted if its last call succeeds on some rank.
+pub fn check(input: &[u8]) -> bool {
+    let script = Arc::new(Script::decode(input));
+    let fabric = Fabric::new(FabricConfig {
+        placement: vec![0; script.ranks],
+        node: 0,
+        crowded: false,
+        reproducible: script.reproducible,
+        network: None,
+    });
+    let (fabric, site) = (fabric.expect("one node needs no network"), Site::new());
+    let dirs = Directories::mount(&fabric, &site.work(), &site.data()).expect("they exist");
+    let turns = Arc::new(Turns::new(script.ranks));
+    let run = |number: usize| {
+        let (turn, port) = (turns.join(number), fabric.port(number as u32));
+        let rank = Rank::new(number, script.clone(), turns.clone());
+        let succeeded = rank.last_call_succeeded.clone();
+        let (returned, remains) = PUPPET.run(port.clone(), &dirs, Box::new(rank));
+        drop(turn);
+        port.drop_tasks();
+        // SAFETY: a turn is dropped only once every rank has ended, and no driver is asked again.
+        unsafe { remains.release() };
+        returned && succeeded.get()
+    };
+    let accepted = std::thread::scope(|scope| {
+        let spawn = |number| {
+            let thread = std::thread::Builder::new().stack_size(fuzzing::STACK);
+            (thread.spawn_scoped(scope, move || run(number))).expect("a thread starts")
+        };
+        let ranks: Vec<_> = (0..script.ranks).map(spawn).collect();
+        let results = ranks.into_iter().map(|rank| rank.join().expect("no panic"));
+        results.filter(|&succeeded| succeeded).count() > 0
+    });
+    site.assert_nothing_escaped();
+    accepted
+}
