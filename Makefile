@@ -8,7 +8,7 @@ GUESTS := $(TARGET)/wasm32-wasip1/release/examples
 GANGWAY ?= $(RELEASE)
 BINARY := $(abspath $(or $(shell command -v '$(GANGWAY)'),$(GANGWAY)))
 
-.PHONY: demo test soak test-build lint bench bench-policy toolchain
+.PHONY: demo test soak test-build lint fuzz bench bench-policy toolchain
 
 demo: toolchain
 	cargo build --locked --release --target wasm32-wasip1 --package gangway-sdk --examples
@@ -38,7 +38,12 @@ lint:
 	@scripts/require.sh build lint
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*.sh crates/toolchain/src/*.sh crates/toolchain/src/*/*.sh
+	shellcheck .ci/run scripts/*.sh fuzz/*.sh crates/toolchain/src/*.sh crates/toolchain/src/*/*.sh
+
+# make fuzz [TARGETS='flags trace'] [SECONDS=600]
+fuzz:
+	@scripts/require.sh build fuzz
+	scripts/fuzz.sh $(or $(SECONDS),600) $(or $(TARGETS),$(basename $(notdir $(wildcard fuzz/libfuzzer/*.rs))))
 
 # make bench [SECTIONS='ping-pong collectives network launch crowded hpl'] [ROUNDS=5] [XHPL=PATH]
 bench: toolchain

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# require.sh build | test | lint | bench ...
+# require.sh build | test | lint | fuzz | bench ...
 #
 # Installs what each purpose needs and the machine lacks, and says what before it does.
 set -euo pipefail
@@ -12,6 +12,7 @@ say() { echo "gangway: $*" >&2; }
 
 packages=()
 components=()
+crates=()
 for purpose in "$@"; do
   case $purpose in
     build)
@@ -34,6 +35,10 @@ for purpose in "$@"; do
       cargo fmt --version >/dev/null 2>&1 || components+=(rustfmt)
       cargo clippy --version >/dev/null 2>&1 || components+=(clippy)
       ;;
+    fuzz)
+      has c++ || packages+=(g++)
+      cargo fuzz --version >/dev/null 2>&1 || crates+=(cargo-fuzz@0.13.2)
+      ;;
     bench)
       { has mpicc.openmpi && [ -d "$(mpicc.openmpi --showme:incdirs | cut -d' ' -f1)" ]; } ||
         packages+=(openmpi-bin libopenmpi-dev)
@@ -41,7 +46,7 @@ for purpose in "$@"; do
       has mpicc.mpich || packages+=(mpich libmpich-dev)
       ;;
     *)
-      say "unknown purpose $purpose; choose from build, test, lint and bench"
+      say "unknown purpose $purpose; choose from build, test, lint, fuzz and bench"
       exit 2
       ;;
   esac
@@ -78,4 +83,8 @@ fi
 if [ ${#components[@]} -gt 0 ]; then
   say "will add with rustup: ${components[*]}"
   rustup component add "${components[@]}"
+fi
+if [ ${#crates[@]} -gt 0 ]; then
+  say "will install with cargo: ${crates[*]}"
+  cargo install --locked "${crates[@]}"
 fi

@@ -11,9 +11,11 @@
 //! | [`hpl_dat`] | an HPL.dat |
 //! | [`trace`] | a trace to replay |
 //!
-//! `cluster` is where an accepted job goes next, and `text` holds oracles for any text.
+//! `cluster` is where an accepted job goes next, `text` holds oracles for any text, and `dice` are
+//! for mutations.
 
 mod cluster;
+mod dice;
 pub mod flags;
 pub mod frames;
 pub mod guest_calls;
@@ -22,6 +24,8 @@ mod text;
 pub mod trace;
 
 use std::path::PathBuf;
+
+pub use dice::Dice;
 
 /// Writes the seeds to the directory that `FUZZ_CORPUS` names, if any.
 pub fn plant(seeds: Vec<Vec<u8>>) {

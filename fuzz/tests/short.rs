@@ -4,7 +4,7 @@
 
 use std::panic::catch_unwind;
 
-use gangway_fuzz::{flags, frames, guest_calls, hpl_dat, trace};
+use gangway_fuzz::{Dice, flags, frames, guest_calls, hpl_dat, trace};
 
 const ODD_BYTES: &[u8] = b"\0\x01\x7f\x80\xff\n\r -:,%#;09";
 const ODD_WORDS: [&[u8]; 5] = [
@@ -14,22 +14,6 @@ const ODD_WORDS: [&[u8]; 5] = [
     b"\xff\xff\xff\xff\x0f",
     "\u{feff}".as_bytes(),
 ];
-
-/// A xorshift generator.
-struct Dice(u64);
-
-impl Dice {
-    fn roll(&mut self, sides: usize) -> usize {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 % sides as u64) as usize
-    }
-
-    fn pick<'a, T>(&mut self, from: &'a [T]) -> &'a T {
-        &from[self.roll(from.len())]
-    }
-}
 
 fn mutate_bytes(input: &mut Vec<u8>, other: &[u8], dice: &mut Dice) {
     let at = dice.roll(input.len() + 1);
@@ -48,18 +32,6 @@ fn mutate_bytes(input: &mut Vec<u8>, other: &[u8], dice: &mut Dice) {
     input.splice(at..end, with);
 }
 
-/// Adds another seed's calls, or else a token that changes an argument of one of the last calls.
-fn mutate_calls(input: &mut Vec<u8>, other: &[u8], dice: &mut Dice) {
-    const TOKEN: usize = guest_calls::TOKEN_BYTES;
-    if dice.roll(4) == 0 {
-        return input.extend(&other[TOKEN * (1 + dice.roll(other.len() / TOKEN - 1))..]);
-    }
-    let at = input.len() - TOKEN * dice.roll(input.len() / TOKEN).min(dice.roll(4));
-    let place = 0x80 | (dice.roll(3) << 4) | dice.roll(12);
-    let token = [place, dice.roll(256), dice.roll(70), dice.roll(2)];
-    input.splice(at..at, token.map(|byte| byte as u8));
-}
-
 fn run(
     check: fn(&[u8]) -> bool,
     seeds: &[Vec<u8>],
@@ -73,7 +45,7 @@ fn run(
         assert!(accepts(seed), "refused the seed {}", seed.escape_ascii());
     }
     let factor = std::env::var("FUZZ_ROUNDS").map_or(1, |text| text.parse().unwrap());
-    let (mut dice, rounds, mut accepted) = (Dice(0x9e37_79b9_7f4a_7c15), rounds * factor, 0);
+    let (mut dice, rounds, mut accepted) = (Dice(1), rounds * factor, 0);
     for _ in 0..rounds {
         let mut input = dice.pick(seeds).clone();
         for _ in 0..=dice.roll(4) {
@@ -102,7 +74,7 @@ fn mutated_guest_calls_meet_their_oracles() {
     run(
         guest_calls::check,
         &guest_calls::seeds(),
-        mutate_calls,
+        |input, _, dice| guest_calls::mutate(input, dice),
         1000,
     );
 }

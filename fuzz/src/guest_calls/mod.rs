@@ -7,11 +7,12 @@
 //! | `rank`, `arguments` | makes a script's calls, with arguments that mostly make sense |
 //! | `turns` | runs one rank at a time, and notices a deadlock |
 //! | `site` | the gang's files, and those that it must not change |
-//! | `seeds` | a script for each function |
+//! | `seeds`, `mutation` | a script for each function, and ways to change one |
 
 mod arguments;
 mod functions;
 mod module;
+mod mutation;
 mod rank;
 mod script;
 mod seeds;
@@ -23,9 +24,9 @@ use std::sync::{Arc, LazyLock};
 use gangway_host::fuzzing::{self, Directories, Puppet};
 use gangway_mpi::{Fabric, FabricConfig};
 
+pub use self::mutation::mutate;
 use self::rank::Rank;
 use self::script::Script;
-pub use self::script::TOKEN_BYTES;
 pub use self::seeds::seeds;
 use self::site::Site;
 use self::turns::Turns;

@@ -71,7 +71,7 @@ pub enum Source {
 }
 
 const WHO: [Who; 4] = [Who::All, Who::First, Who::Others, Who::Nobody];
-const SOURCES: [Source; 9] = [
+pub const SOURCES: [Source; 9] = [
     Source::Plain,
     Source::Extreme,
     Source::Constant,
