@@ -24,6 +24,8 @@ pub enum Error {
     NoMemory(usize),
     #[error("the two groups of an intercommunicator must have no rank in common")]
     GroupsOverlap,
+    #[error("the ranks that made the window or opened the file were in different collective calls")]
+    MixedCollectives,
     #[error("the access lies outside the target's window")]
     OutsideWindow,
     #[error("the memory overlaps some that is already attached")]

@@ -83,6 +83,10 @@ impl Fabric {
         Ok(())
     }
 
+    pub(crate) fn has_agent(&self, node: u32) -> bool {
+        self.world.size() + (node as usize) < self.placement.len()
+    }
+
     pub(crate) fn agent_of(&self, node: u32) -> u32 {
         self.world.size() as u32 + node
     }

@@ -5,6 +5,7 @@ use std::pin::pin;
 
 use bytemuck::Pod;
 use gangway_abi::constants::*;
+use gangway_abi::{ConstantGroup, constant_name};
 use gangway_mpi::{Buffer, Comm, Datatype};
 use wasmtime::Caller;
 
@@ -324,7 +325,10 @@ impl Call<'_> {
         let checked = checked?;
         if let Some(rank) = all.iter().position(|[class, _]| *class != 0) {
             let cause = format_args!("the call failed on rank {rank} of its group");
-            return Err(Fault::new(all[rank][0] as i32, cause));
+            // A rank that is in another collective could have sent anything.
+            let class = i32::try_from(all[rank][0]).ok();
+            let class = class.filter(|&it| constant_name(ConstantGroup::ErrorClass, it).is_some());
+            return Err(Fault::new(class.unwrap_or(MPI_ERR_NOT_SAME), cause));
         }
         let is_same = all.iter().all(|[_, theirs]| *theirs == same);
         require(is_same, MPI_ERR_NOT_SAME, "the ranks' arguments differ").map(|()| checked)

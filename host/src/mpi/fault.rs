@@ -59,6 +59,7 @@ pub(super) fn class_of(error: Error) -> i32 {
         Error::UndefinedReduction => MPI_ERR_OP,
         Error::NoMemory(_) => MPI_ERR_NO_MEM,
         Error::GroupsOverlap => MPI_ERR_COMM,
+        Error::MixedCollectives => MPI_ERR_NOT_SAME,
         Error::OutsideWindow => MPI_ERR_RMA_RANGE,
         Error::AlreadyAttached => MPI_ERR_RMA_ATTACH,
         Error::NotAttached => MPI_ERR_BASE,

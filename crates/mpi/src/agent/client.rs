@@ -13,6 +13,10 @@ impl Port {
         payload: &Buffer,
         answers: &[&Buffer],
     ) -> Result<Vec<Request>> {
+        // Ranks that mix up their collectives could have named any node as a file's or a window's.
+        if !self.fabric().has_agent(node) {
+            return Err(Error::MixedCollectives);
+        }
         let agent = self.fabric().agent_of(node);
         let mut bytes = postcard::to_stdvec(&(order, payload.len()))
             .map_err(|_| Error::NoMemory(payload.len()))?;
