@@ -1,4 +1,4 @@
-//! A gang of one to three ranks that makes any calls with any arguments, through the real host code.
+//! A gang of one to five ranks that makes any calls with any arguments, through the real host code.
 //!
 //! | Module | Holds |
 //! |---|---|
@@ -17,6 +17,8 @@ mod rank;
 mod script;
 mod seeds;
 mod site;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use std::sync::{Arc, LazyLock};
@@ -36,6 +38,11 @@ static PUPPET: LazyLock<Puppet> =
 
 /// A script is accepted if its last call succeeds on some rank.
 pub fn check(input: &[u8]) -> bool {
+    run(input).contains(&Some(0))
+}
+
+/// What each rank's last call returned, unless the rank ended early.
+fn run(input: &[u8]) -> Vec<Option<i32>> {
     let script = Arc::new(Script::decode(input));
     let fabric = Fabric::new(FabricConfig {
         placement: vec![0; script.ranks],
@@ -47,26 +54,26 @@ pub fn check(input: &[u8]) -> bool {
     let (fabric, site) = (fabric.expect("one node needs no network"), Site::new());
     let dirs = Directories::mount(&fabric, &site.work(), &site.data()).expect("they exist");
     let turns = Arc::new(Turns::new(script.ranks));
-    let run = |number: usize| {
+    let run_rank = |number: usize| {
         let (turn, port) = (turns.join(number), fabric.port(number as u32));
         let rank = Rank::new(number, script.clone(), turns.clone());
-        let succeeded = rank.last_call_succeeded.clone();
+        let last_result = rank.last_result.clone();
         let (returned, remains) = PUPPET.run(port.clone(), &dirs, Box::new(rank));
         drop(turn);
         port.drop_tasks();
         // SAFETY: a turn is dropped only once every rank has ended, and no driver is asked again.
         unsafe { remains.release() };
-        returned && succeeded.get()
+        last_result.get().filter(|_| returned)
     };
-    let accepted = std::thread::scope(|scope| {
+    let results = std::thread::scope(|scope| {
         let spawn = |number| {
             let thread = std::thread::Builder::new().stack_size(fuzzing::STACK);
-            (thread.spawn_scoped(scope, move || run(number))).expect("a thread starts")
+            (thread.spawn_scoped(scope, move || run_rank(number))).expect("a thread starts")
         };
         let ranks: Vec<_> = (0..script.ranks).map(spawn).collect();
         let results = ranks.into_iter().map(|rank| rank.join().expect("no panic"));
-        results.filter(|&succeeded| succeeded).count() > 0
+        results.collect()
     });
     site.assert_nothing_escaped();
-    accepted
+    results
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::script::{CHANGE, SOURCES, Source, TOKEN_BYTES};
+use super::script::{CHANGE, SOURCES, Source, TOKEN_BYTES, Who};
 use super::seeds;
 use crate::Dice;
 
@@ -16,8 +16,8 @@ pub fn mutate(input: &mut Vec<u8>, dice: &mut Dice) {
     // The last calls have the most to work on.
     let at = tokens.len() - 1 - dice.roll(tokens.len() - 1).min(dice.roll(12));
     let seed = &dice.pick(&SEEDS).as_chunks().0[1..];
-    match dice.roll(12) {
-        0 => tokens[0] = [dice.roll(3) as u8, 0, dice.roll(2) as u8, 0],
+    match dice.roll(14) {
+        0 => tokens[0] = [dice.roll(4) as u8, 0, dice.roll(2) as u8, 0],
         1 => _ = tokens.remove(at),
         2 => tokens.push(tokens[at]),
         3 => tokens.extend(&seed[dice.roll(seed.len())..]),
@@ -25,6 +25,12 @@ pub fn mutate(input: &mut Vec<u8>, dice: &mut Dice) {
         5 => tokens.insert(at, *dice.pick(seed)),
         6 if tokens[at][0] < CHANGE => tokens[at][0] = dice.roll(4) as u8,
         7 if tokens[at][0] < CHANGE => tokens[at][3] = dice.roll(5) as u8,
+        8 if tokens[at][0] < CHANGE => {
+            // Ranks that disagree about which collective they are in read each other's data.
+            let mut rival = *seed.iter().rfind(|it| it[0] < CHANGE).expect("a call");
+            (rival[0], tokens[at][0]) = (Who::First as u8, Who::Others as u8);
+            tokens.insert(at, rival);
+        }
         _ => tokens.insert(at + 1, change(dice)),
     }
     *input = tokens.concat();

@@ -26,7 +26,7 @@ pub struct Rank {
     /// That of `_start`, and then one for each callback under way.
     frames: Vec<Frame>,
     calls_made: usize,
-    pub last_call_succeeded: Rc<Cell<bool>>,
+    pub last_result: Rc<Cell<Option<i32>>>,
 }
 
 struct Frame {
@@ -46,7 +46,7 @@ impl Rank {
             handles: Handles::default(),
             frames: Vec::new(),
             calls_made: 0,
-            last_call_succeeded: Rc::default(),
+            last_result: Rc::default(),
         }
     }
 
@@ -76,25 +76,25 @@ impl Rank {
         let calling = self.frames.last_mut().and_then(|it| it.calling.take());
         let (function, watched) = calling.expect("a call was under way");
         self.handles.learn(memory, &watched);
-        self.last_call_succeeded.set(is_success(function, result));
+        self.last_result.set(Some(error_code(function, result)));
     }
 }
 
-/// Panics unless the result is one that the function may give.
-fn is_success(function: usize, result: i32) -> bool {
+/// Panics unless the result is one that the function may give. One that gives a value cannot fail.
+fn error_code(function: usize, result: i32) -> i32 {
     let import = &FUNCTIONS[function].import;
     let gives_value = ["_c2f", "_f2c", "Aint_"]
         .iter()
         .any(|it| import.name.contains(it));
     let is_known = match import.module {
-        "mpi" if gives_value => return true,
+        "mpi" if gives_value => return 0,
         "mpi" if import.name.starts_with("MPI_T_") => result >= MPI_T_ERR_CANNOT_INIT,
         "mpi" => (MPI_SUCCESS..=MPI_ERR_RMA_FLAVOR).contains(&result) && result != MPI_ERR_INTERN,
         "wasi_snapshot_preview1" => (0..=LAST_ERRNO).contains(&result),
-        _ => return true,
+        _ => return 0,
     };
     assert!(is_known, "{} returned {result}", import.name);
-    result == 0
+    result
 }
 
 impl Driver for Rank {

@@ -13,7 +13,7 @@ use super::seeds;
 
 pub const TOKEN_BYTES: usize = 4;
 pub const CHANGE: u8 = 0x80;
-const GANG_SIZES: [usize; 3] = [2, 3, 1];
+const GANG_SIZES: [usize; 4] = [2, 3, 1, 5];
 const MOST_CALLS: usize = 64;
 
 static PROLOGUE: LazyLock<Vec<Call>> = LazyLock::new(|| calls(&seeds::assemble(seeds::PROLOGUE)));
