@@ -49,3 +49,26 @@ fn data_from_another_collective_is_not_taken_for_a_files_node() {
         File_open others 2=34; File_get_size others";
     assert_eq!(second_rank_gets(script), Some(MPI_ERR_NOT_SAME));
 }
+
+#[test]
+fn a_topology_is_refused_if_its_communicator_comes_out_another_size() {
+    for script in [
+        "Comm_split first; Dist_graph_create_adjacent others 2.1=1 5.1=1",
+        "Comm_split first; Graph_create others 1=2 2.2=2",
+        "Comm_split first; Cart_create others 2.1=2",
+        "Cart_create 2.1=2; Comm_split first; Cart_sub others",
+    ] {
+        assert_eq!(second_rank_gets(script), Some(MPI_ERR_NOT_SAME), "{script}");
+    }
+}
+
+#[test]
+fn a_duplicate_keeps_its_topology_if_a_callback_reuses_the_originals_handle() {
+    // Two reductions are under way during the duplication. One frees the original, and the other
+    // makes a grid in its place.
+    let script = "Comm_free nobody; Cart_create nobody 0=COMM_SELF; Comm_dup; Recv first 5=COMM_WORLD; \
+        Send others 3=0 5=COMM_WORLD; Op_create 0=6; Iallreduce others 5=COMM_WORLD; Op_create 0=8; Iallreduce others 5=COMM_WORLD; \
+        Iallreduce first 4=SUM 5=COMM_WORLD; Iallreduce first 4=SUM 5=COMM_WORLD; \
+        Comm_dup; Cartdim_get";
+    assert_eq!(second_rank_gets(script), Some(MPI_ERR_TOPOLOGY));
+}

@@ -103,9 +103,19 @@ pub(super) fn compare(call: &mut Call, first: i32, second: i32, result: Pointer)
     call.write(result, code)
 }
 
-/// Gives `made` a handle, with the topology and attributes of `original`.
-fn hand_out_duplicate(call: &mut Call, original: i32, made: Comm, new: Pointer) -> Result {
-    let topology = call.with_communicator(original, |it| it.topology.clone())?;
+/// They are taken together, since a callback may give the handle to another communicator meanwhile.
+fn with_topology(call: &mut Call, handle: i32) -> Result<(Comm, Option<Rc<Topology>>)> {
+    call.with_communicator(handle, |it| (it.comm.clone(), it.topology.clone()))
+}
+
+/// Gives `made` a handle, with the attributes of `original`.
+fn hand_out_duplicate(
+    call: &mut Call,
+    original: i32,
+    made: Comm,
+    topology: Option<Rc<Topology>>,
+    new: Pointer,
+) -> Result {
     call.write(new, MPI_COMM_NULL)?;
     let handle = call.comm_handle(Some(made), topology)?;
     if let Err(fault) = call.copy_attributes(original, handle) {
@@ -116,9 +126,9 @@ fn hand_out_duplicate(call: &mut Call, original: i32, made: Comm, new: Pointer) 
 }
 
 pub(super) fn dup(call: &mut Call, handle: i32, new: Pointer) -> Result {
-    let comm = call.comm(handle)?;
+    let (comm, topology) = with_topology(call, handle)?;
     let made = call.finish(comm.duplicate())?;
-    hand_out_duplicate(call, handle, made, new)
+    hand_out_duplicate(call, handle, made, topology, new)
 }
 
 pub(super) fn dup_with_info(call: &mut Call, handle: i32, info: i32, new: Pointer) -> Result {
@@ -128,9 +138,10 @@ pub(super) fn dup_with_info(call: &mut Call, handle: i32, info: i32, new: Pointe
 }
 
 pub(super) fn idup(call: &mut Call, handle: i32, new: Pointer, request: Pointer) -> Result {
-    let (made, ready) = call.comm(handle)?.begin_duplicate();
+    let (comm, topology) = with_topology(call, handle)?;
+    let (made, ready) = comm.begin_duplicate();
     let started = call.rank.port.spawn(ready);
-    hand_out_duplicate(call, handle, made, new)?;
+    hand_out_duplicate(call, handle, made, topology, new)?;
     call.hand_out(request, started)
 }
 

@@ -196,8 +196,8 @@ pub(in crate::mpi) fn sub(call: &mut Call, comm: i32, kept: Pointer, new: Pointe
     let offset = |axis| grid.coordinate(comm.rank(), axis) * grid.stride(axis);
     let corner = comm.rank() - kept().map(offset).sum::<usize>();
     let made = call.finish(comm.split(Some(corner as u32), 0))?;
-    let part = Topology::Cartesian(Grid(kept().map(|axis| grid.0[axis]).collect()));
-    call.write(new, call.comm_handle(made, Some(Rc::new(part)))?)
+    let part = Grid(kept().map(|axis| grid.0[axis]).collect());
+    call.hand_out_with_topology(made, Grid::size(&part.0), Topology::Cartesian(part), new)
 }
 
 pub(in crate::mpi) fn dims_create(

@@ -65,6 +65,20 @@ impl Call<'_> {
     fn found(&mut self, comm: &Comm, ranks: usize, topology: Topology, new: Pointer) -> Result {
         let colour = place_among_first(comm, ranks)?.map(|_| 0);
         let made = self.finish(comm.split(colour, 0))?;
+        self.hand_out_with_topology(made, ranks, topology, new)
+    }
+
+    /// `topology` is of `ranks` ranks. If they mixed up their collectives, `made` may not be.
+    fn hand_out_with_topology(
+        &mut self,
+        made: Option<Comm>,
+        ranks: usize,
+        topology: Topology,
+        new: Pointer,
+    ) -> Result {
+        let fits = made.as_ref().is_none_or(|made| made.size() == ranks);
+        let cause = "the ranks did not all ask for the same topology";
+        require(fits, MPI_ERR_NOT_SAME, cause)?;
         self.write(new, self.comm_handle(made, Some(Rc::new(topology)))?)
     }
 }
