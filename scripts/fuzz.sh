@@ -18,6 +18,6 @@ for target in "$@"; do
   export FUZZ_CORPUS=$work/corpus/$target
   mkdir -p "$FUZZ_CORPUS" "$work/findings"
   cargo fuzz run --dev --sanitizer none --features libfuzzer --target-dir "$work" \
-    "$target" "$FUZZ_CORPUS" -- -max_total_time="$seconds" -timeout=10 -max_len=2048 -len_control=20 -entropic=0 \
+    "$target" "$FUZZ_CORPUS" -- -max_total_time="$seconds" -timeout=10 -max_len=2048 -entropic=0 \
     -rss_limit_mb=16384 -artifact_prefix="$work/findings/$target-" -print_final_stats=1
 done
