@@ -25,3 +25,5 @@ mod wasi;
 
 pub use child::run_child_if_asked;
 pub use confine::gaps as confinement_gaps;
+#[cfg(feature = "fuzzing")]
+pub use sandbox::fuzzing;

@@ -25,6 +25,8 @@ mod datatype;
 mod error;
 mod fabric;
 mod file;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod group;
 mod local;
 mod matching;

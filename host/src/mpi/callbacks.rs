@@ -72,6 +72,11 @@ impl Call<'_> {
 impl Upcalls for Call<'_> {
     type Error = Fault;
 
+    #[inline]
+    fn wait<T>(&mut self, _: &gangway_mpi::Port, ready: impl FnMut() -> Option<T>) -> Result<T> {
+        self.wait_until(ready)
+    }
+
     /// Lays the operands out in the guest as their datatype says, and collects the result.
     fn reduce(&mut self, work: &UserReduction) -> Result {
         let UserReduction {

@@ -9,10 +9,12 @@ use wasmtime::{Config, Engine, WasmBacktraceDetails};
 /// compiled code, and means that a memory never moves.
 pub(super) const ADDRESS_SPACE: u64 = 1 << 32;
 
+pub(super) const HOST_FRAMES: usize = 2 << 20;
+
 /// The stack for a thread that runs a guest: the guest's frames, and host calls above them.
 /// Untouched pages cost nothing.
 pub(crate) fn thread_stack(limits: &Limits) -> usize {
-    limits.get(Limit::Stack) as usize + (2 << 20)
+    limits.get(Limit::Stack) as usize + HOST_FRAMES
 }
 
 /// The heap for exceptions in flight. It cannot grow, which [`super::growth`] relies on.

@@ -132,7 +132,7 @@ impl Sitting<'_> {
             // The fence makes sure that the last to come sees that it is.
             port.fabric().neighbours.wake(&seat.mailboxes);
         } else if !port.spin(EAGER_LOOKS, &mut all_have_arrived) {
-            let waited = port.block_until(upcalls, || all_have_arrived().then_some(()));
+            let waited = upcalls.wait(port, || all_have_arrived().then_some(()));
             // A seat whose step was cut short takes no other.
             waited.inspect_err(|_| seat.steps.set(u64::MAX))?;
         }
