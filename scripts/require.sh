@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# require.sh build | test | lint | bench ...
+# require.sh build | test | lint | fuzz | bench ...
 #
 # Installs what each purpose needs and the machine lacks, and says what before it does.
 set -euo pipefail
@@ -14,6 +14,7 @@ packages=()
 components=()
 wheels=()
 peers=${CARGO_TARGET_DIR:-target}/tmp/peers
+crates=()
 for purpose in "$@"; do
   case $purpose in
     build)
@@ -36,6 +37,10 @@ for purpose in "$@"; do
       cargo fmt --version >/dev/null 2>&1 || components+=(rustfmt)
       cargo clippy --version >/dev/null 2>&1 || components+=(clippy)
       ;;
+    fuzz)
+      has c++ || packages+=(g++)
+      cargo fuzz --version >/dev/null 2>&1 || crates+=(cargo-fuzz@0.13.2)
+      ;;
     bench)
       { has mpicc.openmpi && [ -d "$(mpicc.openmpi --showme:incdirs | cut -d' ' -f1)" ]; } ||
         packages+=(openmpi-bin libopenmpi-dev)
@@ -47,7 +52,7 @@ for purpose in "$@"; do
       [ -d "$peers/hyperqueue" ] || wheels+=(hyperqueue==0.27.0)
       ;;
     *)
-      say "unknown purpose $purpose; choose from build, test, lint and bench"
+      say "unknown purpose $purpose; choose from build, test, lint, fuzz and bench"
       exit 2
       ;;
   esac
@@ -88,4 +93,8 @@ fi
 if [ ${#wheels[@]} -gt 0 ]; then
   say "will install with pip, into $peers: ${wheels[*]}"
   python3 -m pip install --quiet --target "$peers" "${wheels[@]}"
+fi
+if [ ${#crates[@]} -gt 0 ]; then
+  say "will install with cargo: ${crates[*]}"
+  cargo install --locked "${crates[@]}"
 fi

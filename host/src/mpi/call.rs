@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 use gangway_abi::constants::*;
+use gangway_abi::{ConstantGroup, constant_name};
 use gangway_mpi::{Buffer, Comm, Datatype};
 use wasmtime::Caller;
 
@@ -281,12 +282,30 @@ impl Call<'_> {
                 "a message must be smaller than 4 GiB",
             ));
         }
+        #[cfg(feature = "fuzzing")]
+        crate::fuzzing::bound_message(buffer.len()).map_err(Fault::End)?;
         Ok(buffer)
     }
 
     #[inline]
     pub fn wait_until<T>(&mut self, ready: impl FnMut() -> Option<T>) -> Result<T> {
+        #[cfg(feature = "fuzzing")]
+        if crate::fuzzing::is_driven() {
+            return self.wait_in_turn(ready);
+        }
         self.rank.port.block_until(self, ready)
+    }
+
+    /// Under a fuzz target the ranks take turns, and one that would wait for ever ends.
+    #[cfg(feature = "fuzzing")]
+    fn wait_in_turn<T>(&mut self, mut ready: impl FnMut() -> Option<T>) -> Result<T> {
+        loop {
+            if let Some(value) = ready() {
+                return Ok(value);
+            }
+            crate::fuzzing::wait().map_err(Fault::End)?;
+            self.rank.port.progress(self)?;
+        }
     }
 
     #[inline]
@@ -311,7 +330,10 @@ impl Call<'_> {
         let checked = checked?;
         if let Some(rank) = all.iter().position(|[class, _]| *class != 0) {
             let cause = format_args!("the call failed on rank {rank} of its group");
-            return Err(Fault::new(all[rank][0] as i32, cause));
+            // A rank that is in another collective could have sent anything.
+            let class = i32::try_from(all[rank][0]).ok();
+            let class = class.filter(|&it| constant_name(ConstantGroup::ErrorClass, it).is_some());
+            return Err(Fault::new(class.unwrap_or(MPI_ERR_NOT_SAME), cause));
         }
         let is_same = all.iter().all(|[_, theirs]| *theirs == same);
         require(is_same, MPI_ERR_NOT_SAME, "the ranks' arguments differ").map(|()| checked)

@@ -19,10 +19,16 @@ use crate::{Buffer, Comm, Error, Fabric, Group, Request, Result, Status, UserRed
 
 /// Runs the user's reduction functions. It is called on the rank's thread with no lock held, and
 /// may use the port itself.
-pub trait Upcalls {
+pub trait Upcalls: Sized {
     type Error;
 
     fn reduce(&mut self, work: &UserReduction) -> Result<(), Self::Error>;
+
+    /// How the engine's blocking calls wait.
+    #[inline]
+    fn wait<T>(&mut self, port: &Port, ready: impl FnMut() -> Option<T>) -> Result<T, Self::Error> {
+        port.block_until(self, ready)
+    }
 }
 
 /// For callers that use only the built-in reductions.
@@ -162,6 +168,12 @@ impl Port {
         !self.0.tasks.borrow().is_empty()
     }
 
+    /// Tasks hold the port, so it is never freed while one is unfinished.
+    #[cfg(feature = "fuzzing")]
+    pub fn drop_tasks(&self) {
+        self.0.tasks.take();
+    }
+
     /// Does the work that is ready now, for a caller that will not wait.
     pub fn progress<U: Upcalls>(&self, upcalls: &mut U) -> Result<(), U::Error> {
         // Bounded, or a flood of messages would never let the caller go.
@@ -279,7 +291,7 @@ impl Port {
         future: F,
     ) -> Result<F::Output, U::Error> {
         let mut future = pin!(future);
-        self.block_until(upcalls, || poll(future.as_mut()))
+        upcalls.wait(self, || poll(future.as_mut()))
     }
 }
 
