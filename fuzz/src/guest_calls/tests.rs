@@ -44,8 +44,8 @@ fn a_neighbour_that_only_seemed_to_make_a_window_cannot_be_reached() {
 
 #[test]
 fn data_from_another_collective_is_not_taken_for_a_files_node() {
-    let script = "Allgather first 1=4 4=4 0.3=34; Comm_dup first; Barrier first; \
-        Bcast first 1=2 3=0 0.1=77; Barrier first; Bcast first 1=2 3=0 0.1=0; \
+    let script = "Allgather first 1=4 4=4 0.3=34; Comm_dup first; Ibarrier first; Wait first; \
+        Bcast first 1=2 3=0 0.1=77; Ibarrier first; Wait first; Bcast first 1=2 3=0 0.1=0; \
         File_open others 2=34; File_get_size others";
     assert_eq!(second_rank_gets(script), Some(MPI_ERR_NOT_SAME));
 }

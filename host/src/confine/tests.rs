@@ -60,7 +60,8 @@ fn attempt_everything(dir: &Path, confine: impl FnOnce(&Path)) -> String {
 
     confine(dir);
 
-    let raw = |result: libc::c_long| match result {
+    // SAFETY: the request takes no pointer, and leaves its target running.
+    let trace = || match unsafe { libc::ptrace(libc::PTRACE_SEIZE, node.id(), 0, 0) } {
         -1 => Err(io::Error::last_os_error()),
         _ => Ok(()),
     };
@@ -105,11 +106,7 @@ fn attempt_everything(dir: &Path, confine: impl FnOnce(&Path)) -> String {
             "signal",
             rustix::process::kill_process(pid, Signal::CONT).map_err(Into::into),
         ),
-        // SAFETY: the request takes no pointer, and leaves its target running.
-        (
-            "ptrace",
-            raw(unsafe { libc::ptrace(libc::PTRACE_SEIZE, node.id(), 0, 0) }),
-        ),
+        ("ptrace", trace()),
         ("move-key", fs::rename(&key, dir.join("job/key"))),
     ];
     drop(node.stdin.take());

@@ -93,6 +93,15 @@ pub(super) async fn test(core: &Core, user: &Member, mut spec: JobSpec) -> Resul
 /// Refuses a job that could never run, and gives one with no time limit its partition's.
 async fn check(core: &Core, user: &Member, spec: &mut JobSpec) -> Result {
     spec.validate()?;
+    let files = &spec.files;
+    check_length(
+        "the submit directory's path",
+        files.submit_dir.len(),
+        MAX_PATH_BYTES,
+    )?;
+    for pattern in files.stdout.iter().chain(&files.stderr) {
+        check_length("the name of an output file", pattern.len(), MAX_PATH_BYTES)?;
+    }
     if let (Memory::Unreserved, Some(size)) =
         (spec.resources.memory, core.settings.default_mem_per_cpu)
     {
