@@ -2,8 +2,9 @@
  * The one benchmark source, built for Gangway and for each peer: messages [KIND:BYTES]...
  *
  * For each argument it prints the argument and the seconds that one operation takes; for
- * ping-pong, that is half a round trip. Every operation carries a new stamp at both ends of its
- * payload, which the receiver checks. The whole payload is checked after each batch.
+ * ping-pong, that is half a round trip. Every operation carries new stamps, which the receiver checks:
+ * in each cache line for a collective, and at both ends for ping-pong, whose bytes are sent back.
+ * The whole payload is checked after each batch.
  */
 #include <mpi.h>
 #include <stdint.h>
@@ -17,6 +18,7 @@ enum { BATCHES = 5 };
 
 static int rank, size;
 static int words;        /* in one payload */
+static int stride;       /* words from one stamp to the next */
 static double *out, *in; /* one payload for each rank */
 
 static void require(int condition, const char *what) {
@@ -28,13 +30,18 @@ static void require(int condition, const char *what) {
 
 /* Between its stamps, word i of a payload is i. */
 static void stamp(double *payload, double value) {
-    payload[0] = payload[words - 1] = value;
+    for (int i = 0; i < words; i += stride)
+        payload[i] = value;
+    payload[words - 1] = value;
 }
 
 static void check(const double *payload, double value, double scale, int whole) {
-    require(payload[0] == value && payload[words - 1] == value, "wrong stamp");
+    int wrong = payload[words - 1] != value;
+    for (int i = 0; i < words; i += stride)
+        wrong |= payload[i] != value;
+    require(!wrong, "wrong stamp");
     for (int i = 1; whole && i < words - 1; i++)
-        require(payload[i] == scale * i, "wrong payload");
+        require(i % stride == 0 || payload[i] == scale * i, "wrong payload");
 }
 
 /* Rank 1 returns the bytes that it got, so that they really cross between the caches. */
@@ -122,6 +129,7 @@ static double measure(const char *argument) {
     require(operation != NULL, "unknown kind, or too few ranks for it");
 
     words = bytes / sizeof(double);
+    stride = operation == ping_pong ? words : 64 / sizeof(double);
     size_t total = (size_t)words * size, whole_pages = (total * sizeof(double) + 4095) / 4096 * 4096;
     out = aligned_alloc(4096, whole_pages);
     in = aligned_alloc(4096, whole_pages);

@@ -68,8 +68,19 @@ pub fn print(rows: &[Row], timings: &[Timings]) {
         println!(" {:5.2} |", gangway / fastest_peer);
         logarithms += (gangway / fastest_peer).ln();
     }
-    if rows.len() > 1 {
+    if is_judged_by_its_mean(rows) {
         let mean = (logarithms / rows.len() as f64).exp();
         println!("\nThe geometric mean of the ratios is {mean:.2}.");
     }
+}
+
+/// Whether the rows are of several operations.
+fn is_judged_by_its_mean(rows: &[Row]) -> bool {
+    rows.windows(2).any(|two| match two {
+        [
+            Row::Operation { kind: a, .. },
+            Row::Operation { kind: b, .. },
+        ] => a != b,
+        _ => false,
+    })
 }

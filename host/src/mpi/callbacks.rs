@@ -6,7 +6,7 @@ use gangway_mpi::{Upcalls, UserReduction};
 use wasmtime::{WasmParams, WasmResults};
 
 use super::call::{Call, Pointer};
-use super::fault::{Fault, Result};
+use super::fault::{Fatal, Fault, Result};
 
 /// A user's function is given about this much at a time, so that staging takes little of its memory.
 const STAGE: u64 = 256 << 10;
@@ -77,8 +77,22 @@ impl Upcalls for Call<'_> {
         self.wait_until(ready)
     }
 
-    /// Lays the operands out in the guest as their datatype says, and collects the result.
+    /// A failure ends the rank. It would leave this collective unfinished on the others, and also
+    /// whichever call the rank happens to be waiting in.
     fn reduce(&mut self, work: &UserReduction) -> Result {
+        self.call_reduction(work).map_err(|fault| match fault {
+            Fault::Mpi { class, cause } => Fault::End(wasmtime::Error::new(Fatal {
+                exit_code: class as u8,
+                summary: format!("could not call its reduction function: {cause}"),
+            })),
+            end => end,
+        })
+    }
+}
+
+impl Call<'_> {
+    /// Lays the operands out in the guest as their datatype says, and collects the result.
+    fn call_reduction(&mut self, work: &UserReduction) -> Result {
         let UserReduction {
             token,
             datatype,

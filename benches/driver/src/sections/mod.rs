@@ -101,7 +101,7 @@ pub fn all() -> Vec<Section> {
             is_shaped: false,
             rows: rows(
                 &["ping-pong"],
-                &[8, 4 * KIB, 16 * KIB, 64 * KIB, MIB, 4 * MIB],
+                &[8, 4 * KIB, 16 * KIB, 24 * KIB, 64 * KIB, MIB, 4 * MIB],
             ),
             contenders: inside_a_node(),
         },
@@ -132,13 +132,15 @@ pub fn all() -> Vec<Section> {
         },
         Section {
             name: "shaped",
-            title: "The same across two namespaces, at MTU 1500 and 1 Gbit/s".to_owned(),
+            title: "The same across two namespaces, at MTU 1500 with offloads on, and 1 Gbit/s"
+                .to_owned(),
             ranks: 2,
             is_shaped: true,
             rows: rows(&["ping-pong"], &[8, MIB]),
             contenders: vec![
                 Contender::new(System::Gangway, "-N 2"),
                 Contender::new(System::OpenMpi, &across),
+                Contender::new(System::OpenMpi, &across).pinned(),
             ],
         },
         Section {

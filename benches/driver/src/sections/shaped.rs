@@ -27,6 +27,7 @@ impl Drop for Shaped {
             let _ = child.kill();
             let _ = child.wait();
         }
+        let _ = fs::remove_dir_all(state_dir());
     }
 }
 
@@ -80,7 +81,7 @@ impl Shaped {
 
     /// Gives the admin's file.
     fn cluster(&mut self, machine: &Machine, ends: [u32; 2]) -> Result<String> {
-        let dir = format!("{SCRATCH}/shaped");
+        let dir = state_dir();
         let _ = fs::remove_dir_all(&dir);
         let admin = format!("{dir}/controller/admin.toml");
         let cores = machine.cores.map(|core| core.to_string());
@@ -116,6 +117,10 @@ impl Shaped {
         })?;
         Ok(admin)
     }
+}
+
+fn state_dir() -> String {
+    format!("{SCRATCH}/shaped")
 }
 
 fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {

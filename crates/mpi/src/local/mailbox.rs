@@ -140,9 +140,7 @@ impl Mailbox {
         };
         let mut spins = 0;
         while !self.ring.has_passed(position) {
-            if own.collect() {
-                continue;
-            }
+            own.collect();
             std::hint::spin_loop();
             spins += 1;
             if spins > SPINS_FOR_OWNER {

@@ -163,7 +163,7 @@ impl Link {
     pub(super) fn next_bulk(&mut self, pieces: &mut Pieces) -> Option<Bytes> {
         let (offer, flow) = self.bulk_out.front_mut()?;
         let end = flow.len.min(flow.moved + PIECE - HEADER_LEN);
-        let piece = pieces.make(|piece| {
+        let piece = pieces.make(HEADER_LEN + end - flow.moved, |piece| {
             if flow.moved == 0 {
                 piece.extend_from_slice(&Frame::Data { offer: *offer }.encode());
             }

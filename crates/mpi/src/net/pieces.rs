@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 /// A little over one batch of packets.
 pub(super) const PIECE: usize = 64 << 10;
-const MOST_KEPT: usize = 64;
+pub(super) const MOST_KEPT: usize = 64;
 
 /// Those that were handed out, the oldest first.
 #[derive(Default)]
@@ -24,8 +24,14 @@ impl AsRef<[u8]> for Piece {
 }
 
 impl Pieces {
-    /// What `fill` appends to an empty buffer.
-    pub fn make(&mut self, fill: impl FnOnce(&mut Vec<u8>)) -> Bytes {
+    /// The `len` bytes or fewer that `fill` appends to an empty buffer.
+    pub fn make(&mut self, len: usize, fill: impl FnOnce(&mut Vec<u8>)) -> Bytes {
+        // QUIC's window counts bytes, so a short piece must not hold a long buffer.
+        if len < PIECE / 2 {
+            let mut bytes = Vec::with_capacity(len);
+            fill(&mut bytes);
+            return bytes.into();
+        }
         let free = self.0.pop_front_if(|it| Arc::strong_count(&it.0) == 1);
         let mut piece = free.unwrap_or_else(|| Piece(Arc::new(Vec::with_capacity(PIECE))));
         let bytes = Arc::make_mut(&mut piece.0);

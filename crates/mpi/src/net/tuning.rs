@@ -7,6 +7,8 @@ use std::time::Duration;
 use quinn_proto::congestion::CubicConfig;
 use quinn_proto::{EndpointConfig, MtuDiscoveryConfig, TransportConfig, VarInt};
 
+use super::pieces::{MOST_KEPT, PIECE};
+
 pub(super) const ALPN: &[u8] = b"gangway-ranks/1";
 /// A peer that is silent for this long is lost.
 const IDLE_TIMEOUT_MS: u32 = 5000;
@@ -43,7 +45,8 @@ impl Allowance {
 /// The most memory that a node's links take, in a gang of this many nodes.
 pub fn network_memory(nodes: usize) -> usize {
     let Allowance { credit, window } = Allowance::among(nodes);
-    nodes.saturating_sub(1) * (2 * credit + 2 * window)
+    let kept = if nodes > 1 { MOST_KEPT * PIECE } else { 0 };
+    kept + nodes.saturating_sub(1) * (2 * credit + 2 * window)
 }
 
 pub(super) fn endpoint() -> Arc<EndpointConfig> {

@@ -132,7 +132,14 @@ impl Port {
         let fabric = self.fabric();
         let is_it =
             |it: &Message| matches!(it, Message::Local(send) if Arc::ptr_eq(send, transfer));
-        let was_a_receive = self.mailbox().open().withdraw_receive(transfer);
+        let mut own = self.mailbox().open();
+        // A message that is already in the ring has come in time.
+        own.catch_up();
+        let was_a_receive = own.withdraw_receive(transfer);
+        drop(own);
+        if request.status().is_some() {
+            return;
+        }
         if was_a_receive || fabric.neighbours.withdraw(is_it) {
             transfer.complete(Status::CANCELLED);
         } else if let Some(network) = &fabric.network {

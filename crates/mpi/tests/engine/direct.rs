@@ -76,6 +76,21 @@ fn ranks_that_disagree_or_lie_apart_all_decline_and_touch_nothing() {
 }
 
 #[test]
+fn a_receive_whose_message_was_sent_before_a_barrier_is_not_cancelled() {
+    gang::run(&[0, 0], |world| {
+        for _ in 0..200 {
+            let posted = (world.rank() == 0).then(|| world.receive(Some(1), None, room(1)));
+            assert!(posted.is_some() || world.send_at_once(0, 0, &room(1)));
+            world.barrier_directly(&mut BuiltinOnly).unwrap();
+            if let Some(posted) = posted {
+                world.port().cancel(&posted);
+                assert!(!wait(&world, posted).cancelled);
+            }
+        }
+    });
+}
+
+#[test]
 fn messages_keep_their_order_whichever_way_each_is_sent_and_received() {
     const LENS: [usize; 7] = [1, 124, 125, 2048, 3, 2049, 600];
     const COUNT: usize = 3000;
