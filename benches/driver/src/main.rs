@@ -6,9 +6,11 @@
 //! - `sections`: what is measured, and against whom.
 //! - `contenders`: how each side builds and starts `messages.c`.
 //! - `measure`: runs the sides in alternating rounds.
+//! - `compute`: the heat stencil, and the programs that `PROGRAMS` lists, against native builds.
 //! - `hpl`: Gangway's HPL against DGEMM, and against the `xhpl` that `XHPL` names.
 //! - `report`: medians, spread and ratios.
 
+mod compute;
 mod contenders;
 mod hpl;
 mod measure;
@@ -63,6 +65,9 @@ fn compare() -> Result<()> {
             &measure::in_turn(&machine, &section, rounds)?,
         );
     }
+    if wanted.is_empty() || wanted.iter().any(|name| name == compute::SECTION) {
+        compute::compare(&machine, rounds)?;
+    }
     if wanted.is_empty() || wanted.iter().any(|name| name == hpl::SECTION) {
         hpl::compare(&machine, rounds)?;
     }
@@ -72,6 +77,7 @@ fn compare() -> Result<()> {
 fn choose(mut sections: Vec<Section>, wanted: &[String]) -> Result<Vec<Section>> {
     let mut names: Vec<&str> = sections.iter().map(|section| section.name).collect();
     names.dedup();
+    names.push(compute::SECTION);
     names.push(hpl::SECTION);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!(
