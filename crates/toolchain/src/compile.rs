@@ -11,7 +11,7 @@ use crate::arguments::{Arguments, Step};
 use crate::fortran::{self, Translator, f2c};
 use crate::process::{REINSTALL, output_of};
 use crate::runtime::Runtime;
-use crate::{Error, Toolchain, autoconf, explain, implicit, libc, libcxx, link, zig};
+use crate::{Error, Toolchain, autoconf, explain, implicit, libc, libcxx, link, tune, zig};
 
 /// Old C that gcc 12 warns of and clang refuses, and gcc's options that clang grumbles at.
 const AS_TOLERANT_AS_GCC: &[&str] = &[
@@ -180,8 +180,11 @@ impl Build<'_> {
         if self.arguments.links() && !self.arguments.for_clang.iter().any(|word| word == "-###") {
             outcome = link::finish(&mut self, outcome)?;
             let module = self.arguments.module();
-            if outcome.succeeded && module.is_file() && autoconf::is_probe(&self.arguments) {
-                autoconf::make_runnable(&module)?;
+            if outcome.succeeded && module.is_file() {
+                tune::tune(&module)?;
+                if autoconf::is_probe(&self.arguments) {
+                    autoconf::make_runnable(&module)?;
+                }
             }
         }
         outcome.messages.insert_str(0, &fortran);
@@ -211,6 +214,7 @@ impl Build<'_> {
             command.args(libcxx::flags(toolchain));
         }
         command.args(runtime.flags()).args(AS_TOLERANT_AS_GCC);
+        command.args(zig::UNROLLING);
         // Wasm checks the type of every call, so `void main` would trap at the start.
         command.arg("-Werror=main-return-type");
         if io::stderr().is_terminal() && !arguments.show {

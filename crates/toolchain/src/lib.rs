@@ -10,7 +10,7 @@
 //!   (the headers and the C runtime), `fortran::f2c` and `rust_target`. `library` builds an archive.
 //! - `compile`: `gangway cc`, `c++` and `f77`; `arguments` reads a command line meant for `mpicc`;
 //!   `implicit` declares what old C leaves undeclared; `fortran` translates; `link` finishes what
-//!   the linker leaves undone; `explain` adds to the tools' messages.
+//!   the linker leaves undone; `tune` speeds the module up; `explain` adds to the tools' messages.
 //! - `aliases`: `mpicc` and its relatives, as scripts; `autoconf` lets configure run its probes.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
@@ -32,6 +32,7 @@ mod process;
 mod runtime;
 mod rust_target;
 mod toolchain;
+mod tune;
 mod zig;
 
 pub use aliases::write_mpi_aliases;

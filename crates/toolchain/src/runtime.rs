@@ -20,9 +20,12 @@ macro_rules! carried {
 
 const CARRIED: &[(&str, &str)] = carried![
     "arguments.c",
+    "bytes.c",
     "callback.h",
     "environment.c",
+    "exp.c",
     "hostname.c",
+    "hypot.c",
     "malloc.c",
     "openmp.c",
     "random.c",

@@ -32,6 +32,15 @@ pub(crate) const TARGET_FLAGS: &[&str] = &[
     "-D_WASI_EMULATED_SIGNAL",
 ];
 
+/// Unrolls a program's vectorised loops up to four times, as clang does for x86-64. It leaves that
+/// to the engine for Wasm, and Cranelift unrolls nothing.
+pub(crate) const UNROLLING: &[&str] = &[
+    "-mllvm=-force-target-max-vector-interleave=4",
+    // With the defaults, even a five-point stencil counts as too long and too short of registers.
+    "-mllvm=-small-loop-cost=200",
+    "-mllvm=-force-target-num-vector-regs=32",
+];
+
 pub(crate) fn folder(toolchain: &Toolchain) -> PathBuf {
     toolchain.root().join(format!("zig-{VERSION}"))
 }

@@ -4,6 +4,7 @@ mod builds;
 mod cxx;
 mod fortran;
 mod runtime;
+mod tuning;
 
 use std::fs;
 

@@ -160,7 +160,10 @@ impl Translator<'_> {
         }
 
         let mut clang = zig::clang(self.toolchain);
-        clang.args(C_FLAGS).arg(f2c::CONFIGURATION);
+        clang
+            .args(C_FLAGS)
+            .args(zig::UNROLLING)
+            .arg(f2c::CONFIGURATION);
         clang.arg("-iquote").arg(f2c::headers(self.toolchain));
         let shapes_code =
             |word: &&OsString| matches!(word.as_bytes(), [b'-', b'O' | b'g' | b'f', ..]);

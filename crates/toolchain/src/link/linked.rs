@@ -8,21 +8,27 @@ use wasmparser::{
 };
 
 #[derive(Default)]
-pub(super) struct Linked<'a> {
+pub(crate) struct Linked<'a> {
     /// The id and contents of each section.
-    pub(super) sections: Vec<(u8, &'a [u8])>,
-    pub(super) types: Vec<FuncType>,
+    pub(crate) sections: Vec<(u8, &'a [u8])>,
+    /// The contents of each custom section, by its name.
+    pub(crate) custom: HashMap<&'a str, &'a [u8]>,
+    pub(crate) types: Vec<FuncType>,
     /// The index of each function's type. Imports come first.
-    pub(super) functions: Vec<u32>,
-    pub(super) bodies: Vec<FunctionBody<'a>>,
-    pub(super) exports: HashMap<&'a str, u32>,
-    pub(super) segments: Vec<&'a [u8]>,
-    pub(super) function_names: Vec<(u32, &'a str)>,
-    pub(super) segment_names: Vec<(u32, &'a str)>,
+    pub(crate) functions: Vec<u32>,
+    /// How many there are, with the imported ones.
+    pub(crate) globals: u32,
+    /// Where the code section's contents start, which is DWARF's address 0.
+    pub(crate) code_start: usize,
+    pub(crate) bodies: Vec<FunctionBody<'a>>,
+    pub(crate) exports: HashMap<&'a str, u32>,
+    pub(crate) segments: Vec<&'a [u8]>,
+    pub(crate) function_names: Vec<(u32, &'a str)>,
+    pub(crate) segment_names: Vec<(u32, &'a str)>,
 }
 
 impl<'a> Linked<'a> {
-    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, BinaryReaderError> {
+    pub(crate) fn parse(bytes: &'a [u8]) -> Result<Self, BinaryReaderError> {
         let mut linked = Self::default();
         for payload in Parser::new(0).parse_all(bytes) {
             let payload = payload?;
@@ -45,8 +51,10 @@ impl<'a> Linked<'a> {
             }
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
-                    if let TypeRef::Func(of_type) = import?.ty {
-                        self.functions.push(of_type);
+                    match import?.ty {
+                        TypeRef::Func(of_type) => self.functions.push(of_type),
+                        TypeRef::Global(_) => self.globals += 1,
+                        _ => {}
                     }
                 }
             }
@@ -63,6 +71,8 @@ impl<'a> Linked<'a> {
                     }
                 }
             }
+            Payload::GlobalSection(globals) => self.globals += globals.count(),
+            Payload::CodeSectionStart { range, .. } => self.code_start = range.start,
             Payload::CodeSectionEntry(body) => self.bodies.push(body),
             Payload::DataSection(segments) => {
                 for segment in segments {
@@ -70,6 +80,7 @@ impl<'a> Linked<'a> {
                 }
             }
             Payload::CustomSection(section) => {
+                self.custom.insert(section.name(), section.data());
                 if let KnownCustom::Name(subsections) = section.as_known() {
                     for subsection in subsections {
                         self.read_names(subsection?)?;
@@ -94,7 +105,7 @@ impl<'a> Linked<'a> {
         Ok(())
     }
 
-    pub(super) fn type_of(&self, function: u32) -> Option<&FuncType> {
+    pub(crate) fn type_of(&self, function: u32) -> Option<&FuncType> {
         self.types
             .get(*self.functions.get(function as usize)? as usize)
     }

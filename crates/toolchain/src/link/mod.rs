@@ -6,7 +6,7 @@
 
 mod adapters;
 pub(crate) mod commons;
-mod linked;
+pub(crate) mod linked;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
