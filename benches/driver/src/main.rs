@@ -6,10 +6,12 @@
 //! - `sections`: what is measured, and against whom.
 //! - `contenders`: how each side builds and starts `messages.c`.
 //! - `measure`: runs the sides in alternating rounds.
+//! - `compute`: the heat stencil, and the programs that `PROGRAMS` lists, against native builds.
 //! - `hpl`: Gangway's HPL against DGEMM, and against the `xhpl` that `XHPL` names.
 //! - `jobs`: starts and throughput against Slurm and HyperQueue, and how costs grow.
 //! - `report`: medians, spread and ratios.
 
+mod compute;
 mod contenders;
 mod hpl;
 mod jobs;
@@ -31,6 +33,7 @@ type Compare = fn(&Machine, usize) -> Result<()>;
 const DEFAULT_ROUNDS: usize = 5;
 /// Those that do not run `messages.c`, each with its name.
 const OTHER_SECTIONS: &[(&str, Compare)] = &[
+    (compute::SECTION, compute::compare),
     (hpl::SECTION, hpl::compare),
     ("start", jobs::starts),
     ("jobs", jobs::separate_jobs),
