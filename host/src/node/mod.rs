@@ -5,6 +5,7 @@
 //! | `joining`, `orders` | reach the controller, and hold its conversations |
 //! | `held` | what is known of each share, which outlasts every connection |
 //! | `share`, `prepare` | the task that sees a share from its order to its discarding |
+//! | `kept` | runners that wait for an array's next task |
 //! | `input`, `output`, `output_files` | rank 0's input; the journal; `-o` and `-e` in a shared directory |
 //! | `fetch`, `staging`, `scratch`, `collect` | files on their way into a private directory, and out |
 //! | `shared_root` | users' own directories |
@@ -18,6 +19,7 @@ mod held;
 mod housekeeping;
 mod input;
 mod joining;
+mod kept;
 mod leases;
 mod measure;
 mod native;
@@ -42,6 +44,7 @@ use std::time::Duration;
 use gangway_wire::cluster::Credentials;
 use gangway_wire::link::{self, Patience};
 use gangway_wire::node::NodeOffer;
+use parking_lot::Mutex;
 use quinn::Connection;
 use tokio::sync::{Notify, RwLock, watch};
 use tokio::task::JoinSet;
@@ -49,10 +52,12 @@ use tokio::task::JoinSet;
 use self::held::Shares;
 use self::housekeeping::Premises;
 pub use self::joining::JoinError;
+use self::kept::Kept;
 use self::leases::Leases;
 use self::ports::BindError;
 pub use self::processor::{processor_features, usable_cores};
 use crate::compiler::ModuleCache;
+use crate::runner::Blank;
 use crate::turns::Turns;
 
 pub struct Config {
@@ -73,6 +78,8 @@ pub struct Config {
     pub keep_for: Duration,
     /// Whether HPL on a GPU is confined, on a node that has a directory of its own.
     pub confines_drivers: bool,
+    /// Whether a module is about to be run, so that its runner should start while the node joins.
+    pub expects_module: bool,
 }
 
 /// Where a node keeps things, and so which directories it gives to jobs, whatever it is told.
@@ -95,6 +102,8 @@ struct Site {
     /// The latest, which may have been lost.
     connection: watch::Sender<Connection>,
     shares: Shares,
+    kept: Kept,
+    spare: Mutex<Option<Blank>>,
     leases: Leases,
     fetching: Turns,
     /// Read by shares that prepare, so that nothing expires under them.
@@ -114,6 +123,11 @@ impl Node {
             }
             NodeDir::Embedded { .. } => None,
         };
+        // If it fails, so will the share's own try, which can say so.
+        let spare = config
+            .expects_module
+            .then(Blank::spare)
+            .and_then(Result::ok);
         let connection = link::dial(&config.credentials, config.patience).await?;
         joining::announce(&connection, &config.offer, Vec::new()).await?;
         Ok(Self(Arc::new(Site {
@@ -122,6 +136,8 @@ impl Node {
             premises,
             connection: watch::Sender::new(connection),
             shares: Shares::default(),
+            kept: Kept::default(),
+            spare: Mutex::new(spare),
             fetching: Turns::default(),
             caches: RwLock::default(),
             downloaded: Notify::new(),
@@ -144,8 +160,10 @@ impl Node {
         let error = tokio::select! {
             error = take_orders => error,
             never = housekeeping::expire_regularly(site) => match never {},
+            never = site.kept.expire_regularly() => match never {},
         };
         site.shares.keep_only(&[]).await;
+        site.kept.dismiss_all().await;
         error
     }
 }

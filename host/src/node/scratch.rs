@@ -1,5 +1,6 @@
 //! A share's private directory, which goes when the last task that uses it lets go.
 
+use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt};
+use parking_lot::Mutex;
 
 const PRIVATE: u32 = 0o700;
 
@@ -17,6 +19,12 @@ pub(super) struct Scratch {
     pub dir: Dir,
     path: PathBuf,
     unwanted: AtomicBool,
+    /// An array's directory, which goes after those of its tasks.
+    parent: Option<Arc<Scratch>>,
+    /// Whether it was found empty after its task, so that the array's next task may have it.
+    is_clean: AtomicBool,
+    /// In an array's directory, those that were.
+    vacant: Mutex<Vec<(Dir, PathBuf)>>,
 }
 
 /// The share's own hold on its scratch. Dropping it makes long work in there give up.
@@ -24,16 +32,48 @@ pub(super) struct Tenancy(Arc<Scratch>);
 
 impl Tenancy {
     pub fn begin(path: PathBuf) -> io::Result<Self> {
+        Self::begin_in(path, None)
+    }
+
+    /// With a `parent`, it is made there instead, under the last name in `path`.
+    pub fn begin_in(mut path: PathBuf, parent: Option<Arc<Scratch>>) -> io::Result<Self> {
+        if let Some((parent, name)) = parent.as_ref().zip(path.file_name()) {
+            path = parent.path.join(name);
+        }
         DirBuilder::new().mode(PRIVATE).create(&path)?;
-        Ok(Self(Arc::new(Scratch {
-            dir: Dir::open_ambient_dir(&path, ambient_authority())?,
+        let dir = Dir::open_ambient_dir(&path, ambient_authority())?;
+        Ok(Self::of(dir, path, parent))
+    }
+
+    /// Takes a directory that an earlier task left empty. This does not block.
+    pub fn resume(parent: Arc<Scratch>) -> Option<Self> {
+        let (dir, path) = parent.vacant.lock().pop()?;
+        Some(Self::of(dir, path, Some(parent)))
+    }
+
+    fn of(dir: Dir, path: PathBuf, parent: Option<Arc<Scratch>>) -> Self {
+        Self(Arc::new(Scratch {
+            dir,
             path,
             unwanted: AtomicBool::new(false),
-        })))
+            parent,
+            is_clean: AtomicBool::new(false),
+            vacant: Mutex::default(),
+        }))
+    }
+
+    /// For when its task is over, and it holds nothing.
+    pub fn mark_clean(&self) {
+        self.0.is_clean.store(true, Ordering::Relaxed);
     }
 
     pub fn dir(&self) -> &Dir {
         &self.0.dir
+    }
+
+    /// The array's directory, if this lies in one, and its name there.
+    pub fn within(&self) -> Option<(&Arc<Scratch>, &OsStr)> {
+        self.0.parent.as_ref().zip(self.0.path.file_name())
     }
 
     pub fn share(&self) -> Arc<Scratch> {
@@ -58,11 +98,18 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let path = std::mem::take(&mut self.path);
+        let (path, parent) = (std::mem::take(&mut self.path), self.parent.take());
+        if let Some(parent) = parent.as_ref().filter(|_| *self.is_clean.get_mut())
+            && let Ok(dir) = self.dir.try_clone()
+        {
+            return parent.vacant.lock().push((dir, path));
+        }
         let remove = move || {
-            if let Err(error) = empty(&path).and_then(|()| std::fs::remove_dir(&path)) {
+            let remove_dir = || std::fs::remove_dir(&path);
+            if let Err(error) = remove_dir().or_else(|_| empty(&path).and_then(|()| remove_dir())) {
                 tracing::warn!("cannot remove {}: {error}", path.display());
             }
+            drop(parent);
         };
         match tokio::runtime::Handle::try_current() {
             Ok(runtime) => drop(runtime.spawn_blocking(remove)),

@@ -13,6 +13,7 @@ use gangway_wire::units::Size;
 use tokio::task::JoinSet;
 
 use super::housekeeping::Premises;
+use super::kept::Series;
 use super::scratch::{Scratch, Tenancy};
 use super::{Site, fetch, off_thread};
 
@@ -129,12 +130,23 @@ pub(super) async fn stage(
     fetch_files(site, store, share.key, &inputs).await?;
 
     let (path, store) = (premises.new_scratch(share.key), store.clone());
+    let (site, series) = (Arc::clone(site), Series::of(share));
+    let vacant = series.as_ref().and_then(|it| site.kept.vacant_scratch(it));
+    let begin = move || {
+        let parent = series.map(|series| site.kept.parent(series, path.clone()));
+        Tenancy::begin_in(path, parent.transpose()?)
+    };
     let staged = Staged {
-        scratch: off_thread(move || Tenancy::begin(path)).await?,
+        scratch: match vacant {
+            Some(scratch) => scratch,
+            None => off_thread(begin).await?,
+        },
         inputs: Arc::new(inputs),
     };
-    let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
-    off_thread(move || inputs.copy(&store, &scratch)).await?;
+    if !share.inputs.is_empty() {
+        let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
+        off_thread(move || inputs.copy(&store, &scratch)).await?;
+    }
     Ok(staged)
 }
 

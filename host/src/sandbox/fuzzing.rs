@@ -100,7 +100,7 @@ impl Puppet {
         let module = Module::new(&engine(&limits())?, wasm)?;
         let mut linker = Linker::new(module.engine());
         wasi::add_to_linker(&mut linker)?;
-        mpi::add_to_linker(&mut linker)?;
+        mpi::add_to_linker(&mut linker, &module)?;
         blas::add_to_linker(&mut linker, &Blas::load(Some(BlasName::Faer))?)?;
         linker.func_wrap("fuzz", "step", |caller: Caller<'_, Guest>, event, value| {
             let memory = Memory(caller.data().memory);

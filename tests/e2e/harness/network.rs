@@ -84,6 +84,15 @@ impl Network {
         rules.split("counter packets ").skip(1).map(count).sum()
     }
 
+    /// A batch that the kernel cuts into packets counts as one.
+    pub fn datagrams_sent(&self, machine: &Workspace) -> u64 {
+        let counters = sh(machine, "grep ^Udp: /proc/net/snmp");
+        let (names, values) = counters.split_once('\n').unwrap();
+        let mut counters = names.split_whitespace().zip(values.split_whitespace());
+        let (_, sent) = counters.find(|(name, _)| *name == "OutDatagrams").unwrap();
+        sent.parse().unwrap()
+    }
+
     /// Limits what it sends to a `rate` such as `8mbit`.
     pub fn slow_down(&self, machine: &Workspace, rate: &str) {
         sh(machine, &format!("{SHAPER} {rate}"));

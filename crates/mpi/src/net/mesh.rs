@@ -93,7 +93,7 @@ impl Mesh {
             peers.push(peer);
         }
         Ok(Self {
-            socket: Arc::new(Socket::new(config.socket)?),
+            socket: Arc::new(config.socket),
             endpoint,
             peers,
             node_of,

@@ -14,12 +14,14 @@ const BATCH_BYTES: usize = 65_000;
 /// The kernel grants as much of this as `net.core.rmem_max` and `wmem_max` allow.
 const SOCKET_BUFFER: usize = 16 << 20;
 
-pub(super) struct Socket {
+/// A node's one socket for a gang.
+pub struct Socket {
     socket: UdpSocket,
     state: UdpSocketState,
 }
 
 impl Socket {
+    /// Call it before confinement: it opens another socket to learn whether the kernel can batch.
     pub fn new(socket: UdpSocket) -> io::Result<Self> {
         let state = UdpSocketState::new((&socket).into())?;
         state.set_recv_buffer_size((&socket).into(), SOCKET_BUFFER)?;
@@ -27,12 +29,12 @@ impl Socket {
         Ok(Self { socket, state })
     }
 
-    pub fn packets_per_batch(&self, mtu: u16) -> usize {
+    pub(super) fn packets_per_batch(&self, mtu: u16) -> usize {
         (BATCH_BYTES / usize::from(mtu)).clamp(1, self.state.max_gso_segments())
     }
 
     /// A batch that cannot be sent counts as lost, and QUIC deals with that.
-    pub fn send(&self, transmit: &Transmit, buffer: &[u8]) {
+    pub(super) fn send(&self, transmit: &Transmit, buffer: &[u8]) {
         let batch = quinn_udp::Transmit {
             destination: transmit.destination,
             ecn: transmit
@@ -57,7 +59,7 @@ impl Socket {
     }
 
     /// Reads one batch of packets, if any has come.
-    pub fn receive(&self, inbound: &mut Inbound) -> Option<(BytesMut, RecvMeta)> {
+    pub(super) fn receive(&self, inbound: &mut Inbound) -> Option<(BytesMut, RecvMeta)> {
         let mut meta = [RecvMeta::default()];
         let buffers = &mut [IoSliceMut::new(inbound.room())];
         (self.state.recv((&self.socket).into(), buffers, &mut meta)).ok()?;

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use gangway_mpi::{Buffer, BuiltinOnly, Comm, Fabric, FabricConfig, NetworkConfig};
+use gangway_mpi::{Buffer, BuiltinOnly, Comm, Fabric, FabricConfig, NetworkConfig, Socket};
 use gangway_wire::gang::PeerCard;
 use gangway_wire::identity::Identity;
 use proptest::prelude::*;
@@ -66,7 +66,7 @@ impl Node {
         let on_peer_lost = Box::new(move |peer| tell.send(peer).unwrap_or_default());
         let Self { socket, identity } = self;
         let network = (peers.len() > 1).then(|| NetworkConfig {
-            socket,
+            socket: Socket::new(socket).unwrap(),
             identity,
             peers: peers.to_vec(),
             on_peer_lost,
