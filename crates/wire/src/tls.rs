@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use quinn::crypto::rustls::{NoInitialCipherSuite, QuicClientConfig, QuicServerConfig};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::ring::cipher_suite::TLS13_AES_128_GCM_SHA256;
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
@@ -72,6 +73,8 @@ fn provider() -> Arc<CryptoProvider> {
     Arc::new(CryptoProvider {
         // As strong as the Ed25519 keys. The default, P-384, doubles the cost of a handshake.
         kx_groups: vec![rustls::crypto::ring::kx_group::X25519],
+        // Likewise, and quicker than the AES-256 that would come first.
+        cipher_suites: vec![TLS13_AES_128_GCM_SHA256],
         ..rustls::crypto::ring::default_provider()
     })
 }

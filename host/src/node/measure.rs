@@ -76,7 +76,7 @@ impl End {
             crowded: false,
             reproducible: false,
             network: Some(NetworkConfig {
-                socket: self.socket,
+                socket: gangway_mpi::Socket::new(self.socket)?,
                 identity: self.identity,
                 peers: cards.into(),
                 on_peer_lost: Box::new(move |_| losing.store(true, Ordering::Relaxed)),

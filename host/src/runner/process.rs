@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port};
+use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port, Socket};
 use gangway_wire::gang::{Outcome, PeerCard};
 use gangway_wire::identity::Identity;
 use rustix::event::PollFlags;
@@ -91,6 +91,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
         let guest = Guest::load(&plan, guest, working_dir, unopened, uplink)?;
         match series::serve(guest, ground, &plan, uplink)? {}
     }
+    let address = socket.as_ref().map(UdpSocket::local_addr).transpose()?;
+    let socket = socket.map(Socket::new).transpose()?;
     pin(&plan.cores.concat());
     // Each confines the process. Landlock covers only the threads that start after that.
     let body: Box<dyn Body> = match &plan.work {
@@ -99,14 +101,14 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     };
 
     let identity = socket.is_some().then(Identity::generate).transpose()?;
-    let endpoint = socket.zip(identity);
-    uplink.ready(match &endpoint {
-        Some((socket, identity)) => Some(PeerCard {
-            address: socket.local_addr()?,
-            fingerprint: identity.fingerprint(),
-        }),
-        None => None,
-    });
+    uplink.ready(
+        address
+            .zip(identity.as_ref())
+            .map(|(address, identity)| PeerCard {
+                address,
+                fingerprint: identity.fingerprint(),
+            }),
+    );
 
     let Start { peers, time_left } = protocol::read_order(uplink.socket())?;
     let deadline = Deadline::default();
@@ -116,12 +118,14 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
         node: plan.node,
         crowded: plan.crowded,
         reproducible: plan.reproducible,
-        network: endpoint.map(|(socket, identity)| NetworkConfig {
-            socket,
-            identity,
-            peers,
-            on_peer_lost: Box::new(|node| uplink.end(Outcome::PeerLost { node })),
-        }),
+        network: socket
+            .zip(identity)
+            .map(|(socket, identity)| NetworkConfig {
+                socket,
+                identity,
+                peers,
+                on_peer_lost: Box::new(|node| uplink.end(Outcome::PeerLost { node })),
+            }),
     })?;
 
     body.prepare(&fabric)?;

@@ -106,3 +106,25 @@ fn a_node_says_what_its_kernel_lacks_and_can_refuse_work() {
         up.finish().says(gap);
     }
 }
+
+#[test]
+fn a_confined_runner_still_sends_its_packets_in_batches() {
+    const LONG_MESSAGE: &str = r#"
+#include <mpi.h>
+static char message[16 << 20];
+int main(void) {
+    MPI_Init(0, 0);
+    MPI_Bcast(message, sizeof message, MPI_BYTE, 0, MPI_COMM_WORLD);
+    return MPI_Finalize();
+}
+"#;
+    let Some(site) = Site::in_namespaces("") else {
+        return;
+    };
+    let site = site.with_nodes(2, 1);
+    site.gangway(&["run", "-N2", &c_module(LONG_MESSAGE)])
+        .success();
+    let sent = site.network().datagrams_sent(&site.nodes[0].machine);
+    // One by one there would be over 11,000.
+    assert!((250..5000).contains(&sent), "{sent}");
+}

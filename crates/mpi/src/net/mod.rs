@@ -13,7 +13,6 @@ mod session;
 mod socket;
 mod tuning;
 
-use std::net::UdpSocket;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -26,7 +25,7 @@ use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd};
 
 use link::{Link, REFUND_AT};
 use mesh::Mesh;
-use socket::Socket;
+pub use socket::Socket;
 pub use tuning::network_memory;
 
 use crate::local::Neighbours;
@@ -36,7 +35,7 @@ const NAP: Duration = Duration::from_millis(1);
 
 pub struct NetworkConfig {
     /// Bound to the address on this node's card.
-    pub socket: UdpSocket,
+    pub socket: Socket,
     pub identity: Identity,
     /// Every node's card, by node index, this one's included.
     pub peers: Vec<PeerCard>,
