@@ -67,6 +67,9 @@ pub fn run_child_if_asked() {
     } else {
         return;
     };
+    // Whatever the daemon inherited would be beyond Landlock's reach.
+    // SAFETY: nothing in this process has opened a descriptor yet.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, 0) };
     // Only `ps` cares, which would otherwise say "exe".
     let _ = rustix::thread::set_name(name);
     // Left to unwind, one thread's panic would have the others wait for it for ever.

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt};
+use cap_std::time::SystemTime;
 use parking_lot::Mutex;
 
 const PRIVATE: u32 = 0o700;
@@ -23,6 +24,7 @@ pub(super) struct Scratch {
     parent: Option<Arc<Scratch>>,
     /// Whether it was found empty after its task, so that the array's next task may have it.
     is_clean: AtomicBool,
+    as_found: Option<(u64, SystemTime)>,
     /// In an array's directory, those that were.
     vacant: Mutex<Vec<(Dir, PathBuf)>>,
 }
@@ -53,6 +55,7 @@ impl Tenancy {
 
     fn of(dir: Dir, path: PathBuf, parent: Option<Arc<Scratch>>) -> Self {
         Self(Arc::new(Scratch {
+            as_found: marks_of_use(&dir),
             dir,
             path,
             unwanted: AtomicBool::new(false),
@@ -62,9 +65,10 @@ impl Tenancy {
         }))
     }
 
-    /// For when its task is over, and it holds nothing.
+    /// For when its task is over, and it holds nothing. One that was used all the same is not passed on.
     pub fn mark_clean(&self) {
-        self.0.is_clean.store(true, Ordering::Relaxed);
+        let is_unused = marks_of_use(self.dir()) == self.0.as_found;
+        self.0.is_clean.store(is_unused, Ordering::Relaxed);
     }
 
     pub fn dir(&self) -> &Dir {
@@ -79,6 +83,11 @@ impl Tenancy {
     pub fn share(&self) -> Arc<Scratch> {
         Arc::clone(&self.0)
     }
+}
+
+fn marks_of_use(dir: &Dir) -> Option<(u64, SystemTime)> {
+    let found = dir.dir_metadata().ok()?;
+    Some((found.len(), found.modified().ok()?))
 }
 
 impl Drop for Tenancy {

@@ -37,22 +37,27 @@ impl Gauge {
         }
     }
 
-    pub(super) fn read(&self) -> Option<Usage> {
+    /// Also gives the memory that it still holds, apart from mapped files.
+    pub(super) fn read(&self) -> Option<(Usage, Size)> {
         let mut text = [0; 4096];
         let len = self.status.read_at(&mut text, 0).ok()?;
         let text = String::from_utf8_lossy(&text[..len]);
-        let peak = text.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-        let kib: u64 = peak.strip_suffix("kB")?.trim().parse().ok()?;
+        let size = |name| {
+            let value = text.lines().find_map(|line| line.strip_prefix(name))?;
+            let kib: u64 = value.strip_suffix("kB")?.trim().parse().ok()?;
+            Some(Size(kib << 10))
+        };
         let mut time = MaybeUninit::<libc::timespec>::zeroed();
         // SAFETY: the call writes only to `time`, for which all zeros are valid too.
         let time = unsafe {
             (libc::clock_gettime(self.clock, time.as_mut_ptr()) == 0).then(|| time.assume_init())
         }?;
         let total = Duration::new(time.tv_sec as u64, time.tv_nsec as u32);
-        Some(Usage {
+        let usage = Usage {
             cpu: total.saturating_sub(self.counted),
-            peak_memory: Size(kib << 10),
-        })
+            peak_memory: size("VmHWM:")?,
+        };
+        Some((usage, size("RssAnon:")?))
     }
 
     /// Counts afresh from what was just read.

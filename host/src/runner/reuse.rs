@@ -8,8 +8,8 @@ use gangway_wire::units::Size;
 use super::inbox::Inbox;
 use super::{Plan, Runner, unopened};
 
-/// A task that took more gains little from a kept runner, and leaves much with its allocator.
-const MAX_PEAK: Size = Size(64 << 20);
+/// What an idle runner holds is in no lease, and would count towards the next task's peak.
+const MAX_HELD: Size = Size(6 << 20);
 
 /// What is known once a share is over.
 pub struct Parting {
@@ -43,7 +43,7 @@ impl Runner {
     fn count_task(&mut self) -> Option<Usage> {
         let is_fit = self.is_idle && self.link_open && !self.was_killed;
         let gauge = self.gauge.as_mut().filter(|_| is_fit)?;
-        let usage = gauge.read().filter(|it| it.peak_memory <= MAX_PEAK)?;
+        let (usage, _) = gauge.read().filter(|&(_, held)| held <= MAX_HELD)?;
         gauge.restart(usage).ok().map(|()| usage)
     }
 

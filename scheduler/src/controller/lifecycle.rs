@@ -116,9 +116,10 @@ impl Core {
     pub(super) async fn finish(self: &Arc<Self>, mut record: JobRecord, end: End) {
         tracing::info!("job {} ended as {}", record.id, end.ending.state());
         record.end(end);
-        // The next job prepares meanwhile. Its start goes to the disk behind this end.
-        self.update(|queue| queue.on_vacated(record.id));
-        self.save(&record).await;
+        // The next job prepares meanwhile, and its start is queued behind this end. If only the end
+        // fails to be written, a crash finds two jobs on the CPUs, of which this one has no runner.
+        let vacate = async { self.update(|queue| queue.on_vacated(record.id)) };
+        tokio::join!(biased; self.save(&record), vacate);
         self.logs.close(record.id);
         self.update(|queue| queue.on_ended(record));
     }

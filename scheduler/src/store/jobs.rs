@@ -208,7 +208,11 @@ impl Pages<'_> {
                 PAGE_BYTES,
             )
         };
-        let page = self.store.search(read).await?;
+        // An array's tasks are indexed, and jobs wait for them, so they do not queue behind searches.
+        let page = match self.filter.array {
+            Some(_) => self.store.transact(read).await?,
+            None => self.store.search(read).await?,
+        };
         self.after = page.last().map_or(self.after, |last| last.id);
         Ok(Some(page).filter(|page| !page.is_empty()))
     }

@@ -3,6 +3,8 @@
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use rustix::io::FdFlags;
+use rustix::process::Pid;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::harness::{Process, Site, Workspace, c_module};
@@ -127,4 +129,26 @@ int main(void) {
     let sent = site.network().datagrams_sent(&site.nodes[0].machine);
     // One by one there would be over 11,000.
     assert!((250..5000).contains(&sent), "{sent}");
+}
+
+#[test]
+fn a_runner_has_none_of_the_descriptors_that_its_node_inherited() {
+    let workspace = Workspace::with(&[("secret", "")]);
+    let secret = workspace.dir().join("secret");
+    let inherited = std::fs::File::open(&secret).unwrap();
+    let mut command = workspace.command(&["run", &crate::endings::stuck_module()]);
+    let pass_on = move || Ok(rustix::io::fcntl_setfd(&inherited, FdFlags::empty())?);
+    // SAFETY: it makes one system call.
+    unsafe { command.pre_exec(pass_on) };
+    let mut node = Process::spawn(command);
+    assert_eq!(node.read_line(), "stuck");
+    let holds_it = |pid: Pid| {
+        let all = std::fs::read_dir(format!("/proc/{}/fd", pid.as_raw_nonzero())).unwrap();
+        (all.flatten()).any(|entry| entry.path().read_link().is_ok_and(|to| to == secret))
+    };
+    assert!(holds_it(Pid::from_child(&node.child)));
+    assert_eq!(
+        Vec::from_iter(node.children().into_iter().map(holds_it)),
+        [false]
+    );
 }

@@ -149,6 +149,7 @@ fn many_jobs(machine: &Machine, rounds: usize) -> Result<()> {
     while search.check_alive().is_ok() {
         slowest = slowest.max(process::seconds(|| stdout_of(&mut cluster.submit()))?);
     }
+    search.check_succeeded()?;
     let slowest = format!("{:.1} ms", slowest * 1e3);
     row(format!("{name}: slowest submit during a search"), slowest);
     drop(cluster);

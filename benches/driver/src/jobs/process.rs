@@ -76,6 +76,13 @@ impl Daemon {
         }
     }
 
+    pub fn check_succeeded(&mut self) -> Result<()> {
+        match self.child.wait()?.success() {
+            true => Ok(()),
+            false => self.check_alive(),
+        }
+    }
+
     /// The seconds for which its living threads have run.
     pub fn cpu_time(&self) -> Result<f64> {
         let threads = fs::read_dir(format!("/proc/{}/task", self.child.id()))?;
