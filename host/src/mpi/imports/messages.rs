@@ -8,8 +8,11 @@ use crate::mpi::point_to_point::{self, BUFFERED, STANDARD, SYNCHRONOUS};
 use crate::mpi::{buffered, completion, generalized, probes, requests, status};
 use crate::sandbox::Guest;
 
-pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    define! { linker, plain;
+pub(super) fn add_to_linker(
+    linker: &mut Linker<Guest>,
+    wanted: &mut super::Wanted,
+) -> wasmtime::Result<()> {
+    define! { linker, wanted, plain;
         MPI_Send, MPI_Rsend => point_to_point::send::<STANDARD>;
         MPI_Ssend => point_to_point::send::<SYNCHRONOUS>;
         MPI_Bsend => point_to_point::send::<BUFFERED>;
@@ -85,7 +88,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         MPI_Scan => reductions::scan::<false>;
         MPI_Exscan => reductions::scan::<true>;
     }
-    define! { linker, with_request;
+    define! { linker, wanted, with_request;
         MPI_Ibarrier => movements::barrier;
         MPI_Ibcast => movements::bcast;
         MPI_Igather => movements::gather;

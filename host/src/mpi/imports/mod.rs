@@ -2,8 +2,8 @@
 
 /// Each row has imports and their function, which becomes them in the way that `$form` names.
 macro_rules! define {
-    ($linker:ident, $form:ident; $($($name:ident),+ => $function:expr;)*) => {
-        $($(if $crate::mpi::imports::is_wanted(stringify!($name)) {
+    ($linker:ident, $wanted:ident, $form:ident; $($($name:ident),+ => $function:expr;)*) => {
+        $($(if $wanted.remove(stringify!($name)) {
             $crate::mpi::imports::forms::Body::$form($function, $linker, stringify!($name))?;
         })+)*
     };
@@ -14,7 +14,6 @@ mod messages;
 mod objects;
 mod storage;
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use gangway_abi::{Support, mpi_functions, mpi_imports};
@@ -27,29 +26,21 @@ const MODULE: &str = "mpi";
 /// These cannot fail, and are always defined.
 const UNCHECKED: [&str; 4] = ["MPI_Wtime", "MPI_Wtick", "MPI_Aint_add", "MPI_Aint_diff"];
 
-thread_local! {
-    /// What the module that is being linked imports, and has not been given yet.
-    static WANTED: RefCell<BTreeSet<String>> = const { RefCell::new(BTreeSet::new()) };
-}
-
-/// Says so only once.
-fn is_wanted(name: &str) -> bool {
-    WANTED.with_borrow_mut(|wanted| wanted.remove(name))
-}
+/// What the module that is being linked imports, and has not been given yet.
+type Wanted<'a> = BTreeSet<&'a str>;
 
 /// Defines only what `module` imports, since defining all takes longer than a small job runs.
 pub(crate) fn add_to_linker(linker: &mut Linker<Guest>, module: &Module) -> wasmtime::Result<()> {
     let ours = module.imports().filter(|import| import.module() == MODULE);
-    WANTED.set(ours.map(|import| import.name().to_owned()).collect());
-    messages::add_to_linker(linker)?;
-    objects::add_to_linker(linker)?;
-    storage::add_to_linker(linker)?;
+    let mut rest: Wanted = ours.map(|import| import.name()).collect();
+    messages::add_to_linker(linker, &mut rest)?;
+    objects::add_to_linker(linker, &mut rest)?;
+    storage::add_to_linker(linker, &mut rest)?;
     linker.func_wrap(MODULE, "MPI_Wtime", environment::wtime)?;
     linker.func_wrap(MODULE, "MPI_Wtick", || environment::TICK)?;
     linker.func_wrap(MODULE, "MPI_Aint_add", i32::wrapping_add)?;
     linker.func_wrap(MODULE, "MPI_Aint_diff", i32::wrapping_sub)?;
-    let rest = WANTED.take();
-    if rest.iter().all(|name| UNCHECKED.contains(&name.as_str())) {
+    if rest.iter().all(|name| UNCHECKED.contains(name)) {
         return Ok(());
     }
     let table = mpi_functions().iter().zip(mpi_imports());

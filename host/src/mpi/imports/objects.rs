@@ -8,8 +8,11 @@ use crate::mpi::topology::{self, cartesian, distributed, graph};
 use crate::mpi::{attributes, communicators, environment, errhandlers, error_codes, groups, info};
 use crate::sandbox::Guest;
 
-pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    define! { linker, at_any_time;
+pub(super) fn add_to_linker(
+    linker: &mut Linker<Guest>,
+    wanted: &mut super::Wanted,
+) -> wasmtime::Result<()> {
+    define! { linker, wanted, at_any_time;
         MPI_Init => environment::init;
         MPI_Init_thread => environment::init_thread;
         MPI_Initialized => environment::initialized;
@@ -33,7 +36,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         MPI_Info_get_nkeys => info::get_nkeys;
         MPI_Info_get_nthkey => info::get_nthkey;
     }
-    define! { linker, plain;
+    define! { linker, wanted, plain;
         MPI_Finalize => environment::finalize;
         MPI_Query_thread => environment::query_thread;
         MPI_Is_thread_main => environment::is_thread_main;

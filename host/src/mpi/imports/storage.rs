@@ -8,8 +8,11 @@ use crate::mpi::files::{self, views};
 use crate::mpi::windows::{self, access, epochs};
 use crate::sandbox::Guest;
 
-pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    define! { linker, plain;
+pub(super) fn add_to_linker(
+    linker: &mut Linker<Guest>,
+    wanted: &mut super::Wanted,
+) -> wasmtime::Result<()> {
+    define! { linker, wanted, plain;
         MPI_Win_create => windows::create;
         MPI_Win_create_dynamic => windows::create_dynamic;
         MPI_Win_attach => windows::attach;
@@ -70,7 +73,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         MPI_File_write_ordered_begin => io::begin_by::<WRITE, ORDERED>;
         MPI_File_write_at_all_end, MPI_File_write_all_end, MPI_File_write_ordered_end => io::end;
     }
-    define! { linker, with_status;
+    define! { linker, wanted, with_status;
         MPI_File_read_at, MPI_File_read_at_all => io::at::<READ>;
         MPI_File_read, MPI_File_read_all => io::by::<READ, OWN>;
         MPI_File_read_shared => io::by::<READ, SHARED>;
@@ -80,7 +83,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> 
         MPI_File_write_shared => io::by::<WRITE, SHARED>;
         MPI_File_write_ordered => io::by::<WRITE, ORDERED>;
     }
-    define! { linker, with_request;
+    define! { linker, wanted, with_request;
         MPI_Rput => access::put;
         MPI_Rget => access::get;
         MPI_Raccumulate => access::accumulate;
