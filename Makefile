@@ -2,6 +2,7 @@
 
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RELEASE := $(TARGET)/release/gangway
+LINTERS := $(TARGET)/tmp/linters
 GUESTS := $(TARGET)/wasm32-wasip1/release/examples
 
 # The binary that `demo` and `bench` use. Naming another one skips the build.
@@ -39,6 +40,8 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh fuzz/*.sh crates/toolchain/src/*.sh crates/toolchain/src/*/*.sh
+	'$(LINTERS)/bin/ruff' check --no-cache benches
+	PYTHONPATH='$(LINTERS)' python3 -m mypy --strict --ignore-missing-imports --cache-dir=/dev/null benches
 
 # make fuzz [TARGETS='flags trace'] [SECONDS=600]
 fuzz:

@@ -10,7 +10,7 @@ directory, tasks, cpus, program = sys.argv[1:]
 with LocalCluster(directory, WorkerConfig(cores=int(cpus))) as cluster:
     client = cluster.client()
 
-    def run(count):
+    def run(count: int) -> float:
         job = Job(default_workdir=directory)
         for _ in range(count):
             job.program([program], stdout=None, stderr=None)

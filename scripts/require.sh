@@ -14,6 +14,8 @@ packages=()
 components=()
 wheels=()
 peers=${CARGO_TARGET_DIR:-target}/tmp/peers
+linters=${CARGO_TARGET_DIR:-target}/tmp/linters
+linter_wheels=()
 crates=()
 for purpose in "$@"; do
   case $purpose in
@@ -34,6 +36,7 @@ for purpose in "$@"; do
       ;;
     lint)
       has shellcheck || packages+=(shellcheck)
+      [ -x "$linters/bin/ruff" ] || linter_wheels+=(ruff==0.14.0 mypy==1.18.2)
       cargo fmt --version >/dev/null 2>&1 || components+=(rustfmt)
       cargo clippy --version >/dev/null 2>&1 || components+=(clippy)
       ;;
@@ -82,6 +85,11 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
 }
 
+install_wheels() {
+  say "will install with pip, into $1: ${*:2}"
+  python3 -m pip install --quiet --target "$@"
+}
+
 require_rust
 if [ ${#packages[@]} -gt 0 ]; then
   install_packages "${packages[@]}"
@@ -91,8 +99,10 @@ if [ ${#components[@]} -gt 0 ]; then
   rustup component add "${components[@]}"
 fi
 if [ ${#wheels[@]} -gt 0 ]; then
-  say "will install with pip, into $peers: ${wheels[*]}"
-  python3 -m pip install --quiet --target "$peers" "${wheels[@]}"
+  install_wheels "$peers" "${wheels[@]}"
+fi
+if [ ${#linter_wheels[@]} -gt 0 ]; then
+  install_wheels "$linters" "${linter_wheels[@]}"
 fi
 if [ ${#crates[@]} -gt 0 ]; then
   say "will install with cargo: ${crates[*]}"
