@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use gangway_wire::blob::{self, BlobStore};
 use gangway_wire::protocol::StepKey;
+use gangway_wire::units::Size;
 
 use super::{Site, off_thread, scratch};
 
@@ -97,6 +98,15 @@ impl Premises {
     }
 }
 
+/// A file system that does not say is taken to have no end.
+pub(super) fn free_space(dir: &Path) -> io::Result<Size> {
+    let disk = rustix::fs::statvfs(dir)?;
+    Ok(Size(match disk.f_blocks {
+        0 => u64::MAX,
+        _ => disk.f_bavail.saturating_mul(disk.f_frsize),
+    }))
+}
+
 pub(super) fn spool_dir(node_dir: &Path) -> PathBuf {
     node_dir.join(SPOOL)
 }
@@ -132,12 +142,7 @@ pub(super) async fn expire_code(site: &Site, spare: Duration) {
 
 async fn expire(site: &Site, dir: &Path, spare: Duration, is_ours: fn(&str) -> bool) {
     let (path, keep_for) = (dir.to_owned(), site.config.keep_for);
-    let clear = move || {
-        let disk = rustix::fs::statvfs(&path)?;
-        // Some file systems do not say.
-        let free = (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize));
-        delete_unused(&path, spare..keep_for, free.unwrap_or(u64::MAX), is_ours)
-    };
+    let clear = move || delete_unused(&path, spare..keep_for, free_space(&path)?.0, is_ours);
     if let Err(error) = off_thread(clear).await {
         tracing::warn!("cannot clear old files from {}: {error}", dir.display());
     }

@@ -33,8 +33,7 @@ fn allow(offer: &NodeOffer, share: &Share, kernel: Kernel) -> Result<(), Forbidd
     if !offer.kernels.contains(kernel) {
         return Err(Forbidden::Kernel(kernel));
     }
-    let homes = share.placement.iter();
-    let ranks = homes.filter(|&&node| node == share.node).count();
+    let ranks = share.ranks();
     let (asked, cpus) = (ranks as u64 * u64::from(share.cpus_per_rank), offer.cpus);
     if !(1..=cpus.into()).contains(&asked) {
         return Err(Forbidden::Threads { asked, cpus });

@@ -100,18 +100,13 @@ async fn compiled(site: &Site, share: &Share, hash: BlobHash) -> Result<Compiled
     // On a shared node, compiling takes no more cores than the job has.
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let threads = match site.config.dir {
-        NodeDir::Cluster(_) => cores.min(ranks_here(share) * share.cpus_per_rank as usize),
+        NodeDir::Cluster(_) => cores.min(share.ranks() * share.cpus_per_rank as usize),
         NodeDir::Embedded { .. } => cores,
     };
     let limits = &share.step.limits;
     Ok(cache
         .compile(hash, wasm.path(), limits, threads.max(1))
         .await?)
-}
-
-fn ranks_here(share: &Share) -> usize {
-    let homes = share.placement.iter();
-    homes.filter(|&&node| node == share.node).count()
 }
 
 async fn workplace(site: &Arc<Site>, share: &Share) -> Result<Workplace, NotReady> {
@@ -142,7 +137,7 @@ pub(super) fn launch(
     workplace: &Workplace,
 ) -> Result<Launched, NotReady> {
     let config = &site.config;
-    let ranks = ranks_here(share);
+    let ranks = share.ranks();
     let mut lease = site.leases.empty();
     let series = Series::of(share);
     let (parent, name) = match workplace {

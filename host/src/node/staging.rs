@@ -12,7 +12,7 @@ use gangway_wire::protocol::{Share, StepKey};
 use gangway_wire::units::Size;
 use tokio::task::JoinSet;
 
-use super::housekeeping::Premises;
+use super::housekeeping::{Premises, free_space};
 use super::kept::Series;
 use super::scratch::{Scratch, Tenancy};
 use super::{Site, fetch, off_thread};
@@ -70,10 +70,8 @@ impl Inputs {
         let missing: BTreeMap<_, _> = entries().filter_map(missing).collect();
         let copies = manifest::on_disk(entries()).0;
         let needed = Size(missing.into_values().fold(copies, u64::saturating_add));
-        let disk = rustix::fs::statvfs(dir)?;
-        let free = Size(disk.f_bavail.saturating_mul(disk.f_frsize));
-        // Some file systems do not say.
-        if disk.f_blocks > 0 && needed > free {
+        let free = free_space(dir)?;
+        if needed > free {
             let cause =
                 format!("they take {needed}, and the node's disk has {free} free; stage less");
             return Err(io::Error::other(cause));

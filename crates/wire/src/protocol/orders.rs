@@ -78,6 +78,14 @@ pub struct Share {
     pub has_input: bool,
 }
 
+impl Share {
+    /// How many of the gang's ranks are on this node.
+    pub fn ranks(&self) -> usize {
+        let homes = self.placement.iter();
+        homes.filter(|&&node| node == self.node).count()
+    }
+}
+
 /// Tells a node what to do with a share. Each may come again, and then means nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Cue {
