@@ -79,6 +79,7 @@ impl JobArgs {
                 args: self.command,
                 reproducible: self.reproducible,
                 limits: self.limit.into_iter().collect(),
+                manner: Default::default(),
             },
         };
         match (self.flags.wishes.gpus_per_node(), venue) {

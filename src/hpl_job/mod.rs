@@ -128,6 +128,7 @@ impl HplJob {
                 env: Vec::new(),
                 reproducible: false,
                 limits: Default::default(),
+                manner: Default::default(),
             },
         }
     }

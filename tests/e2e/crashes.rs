@@ -155,6 +155,7 @@ fn a_submit_that_is_sent_again_makes_one_job() {
             env: Vec::new(),
             reproducible: false,
             limits: Default::default(),
+            manner: Default::default(),
         },
     });
     let submit = |nonce| {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gangway_wire::job::{JobId, JobInfo};
+use gangway_wire::job::{InnerStep, JobId, JobInfo};
 use gangway_wire::member::Member;
 use gangway_wire::node::{Booking, NodeInfo};
 use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request};
@@ -90,6 +90,22 @@ impl Client {
             .list_jobs(ClientRequest::Tasks { array, index })
             .await?
             .pop())
+    }
+
+    /// The steps that a script or the holder of an allocation has started, in order.
+    pub async fn steps(&self, job: JobId) -> Result<Vec<InnerStep>> {
+        let list = || async {
+            let request = Request::Client(ClientRequest::Steps(job));
+            let (mut replies, mut steps) = (self.requests(request).await?, Vec::new());
+            loop {
+                match replies.next().await? {
+                    Reply::Step(step) => steps.push(*step),
+                    Reply::Done => return Ok(steps),
+                    _ => return Err(ClientError::out_of_turn()),
+                }
+            }
+        };
+        self.repeat(list).await
     }
 
     /// The job as it would wait if it were submitted now. Nothing is queued.

@@ -104,6 +104,7 @@ fn spec() -> JobSpec {
             env: Vec::new(),
             reproducible: false,
             limits: Default::default(),
+            manner: Default::default(),
         },
     }
 }

@@ -225,6 +225,28 @@ pub struct StepInfo {
     pub end: Option<End>,
 }
 
+/// One of the steps that a script or the holder of an allocation has started.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InnerStep {
+    /// From 1, since the job's own step is 0. Slurm's number for it is one less.
+    pub id: StepId,
+    pub name: String,
+    pub nodes: Vec<String>,
+    pub ranks: u32,
+    pub cpus_per_rank: u32,
+    pub started_at: Time,
+    pub end: Option<End>,
+    pub usage: Usage,
+}
+
+/// What a job's own step is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JobKind {
+    Program,
+    Script,
+    Allocation,
+}
+
 /// When and why a job or a step ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct End {
@@ -253,6 +275,7 @@ pub enum Progress {
 pub struct JobInfo {
     pub id: JobId,
     pub name: String,
+    pub kind: JobKind,
     pub owner: String,
     pub partition: String,
     /// The queue that it is charged to. Empty if it is in none.

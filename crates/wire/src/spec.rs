@@ -83,6 +83,27 @@ pub struct StepSpec {
     pub reproducible: bool,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default)]
+    pub manner: Manner,
+}
+
+/// What `srun` and job scripts add to a step.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manner {
+    /// Whether the job's and each rank's `SLURM_*` and `PBS_*` variables are set.
+    pub scheduler_variables: bool,
+    /// Whether each line of output starts with its rank.
+    pub label: bool,
+    /// Where the ranks start, relative to the job's directory.
+    pub subdirectory: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Script {
+    pub text: String,
+    /// The modules that it may run, under the names that its steps give them.
+    pub modules: Vec<(String, BlobHash)>,
 }
 
 /// What the ranks of a step run.
@@ -92,6 +113,12 @@ pub enum Program {
     Module(BlobHash),
     /// The built-in HPL, which is given no arguments, variables or directories.
     Hpl(HplSpec),
+    /// A job script, which is evaluated once, on the first node, and starts further steps.
+    Script(Script),
+    /// The command of the scripts' evaluator that the arguments name, once for each rank.
+    Builtin,
+    /// Nothing. The job holds its nodes for the steps that its owner starts.
+    Allocation,
 }
 
 impl Program {
@@ -100,6 +127,22 @@ impl Program {
         match self {
             Self::Module(_) => matches!(kernel, None | Some(Kernel::Blas)),
             Self::Hpl(_) => kernel == Some(Kernel::Hpl),
+            Self::Builtin => kernel.is_none(),
+            Self::Script(_) | Self::Allocation => true,
+        }
+    }
+
+    /// Whether a job that runs it has further steps.
+    pub fn has_steps(&self) -> bool {
+        matches!(self, Self::Script(_) | Self::Allocation)
+    }
+
+    /// The blobs that it names.
+    pub fn modules(&self) -> Vec<BlobHash> {
+        match self {
+            Self::Module(hash) => vec![*hash],
+            Self::Script(script) => script.modules.iter().map(|(_, hash)| *hash).collect(),
+            Self::Hpl(_) | Self::Builtin | Self::Allocation => Vec::new(),
         }
     }
 }
@@ -232,11 +275,9 @@ impl JobSpec {
             return Err(SpecError::WrongKernel);
         }
         match &self.step.program {
-            Program::Module(_) if matches!(self.resources.gpus, Gpus::None | Gpus::PerNode(_)) => {
-                Ok(())
-            }
-            Program::Module(_) => Err(SpecError::GpusWithoutKernel),
             Program::Hpl(hpl) => Ok(hpl.validate(self.resources.ranks)?),
+            _ if matches!(self.resources.gpus, Gpus::None | Gpus::PerNode(_)) => Ok(()),
+            _ => Err(SpecError::GpusWithoutKernel),
         }
     }
 }

@@ -120,6 +120,7 @@ pub(super) fn module_job() -> JobSpec {
             env: vec![("A".into(), "b".into())],
             reproducible: false,
             limits: [Limit::Disk.at(1 << 20)].into_iter().collect(),
+            manner: Default::default(),
         },
     }
 }
@@ -151,6 +152,7 @@ fn job_info() -> JobInfo {
     JobInfo {
         id: KEY.job,
         name: job.name,
+        kind: gangway_wire::job::JobKind::Program,
         owner: "ada".into(),
         partition: "all".into(),
         account: String::new(),

@@ -81,6 +81,7 @@ mod tests {
                 env: Vec::new(),
                 reproducible: false,
                 limits: Default::default(),
+                manner: Default::default(),
             },
             owner: String::new(),
             job_name: String::new(),

@@ -75,7 +75,7 @@ pub(super) async fn gather(
                 );
                 (compiled.await.map_err(|_| CompileError::OverLimit(bound))?).map(Some)
             }
-            Program::Hpl(_) => Ok(None),
+            _ => Ok(None),
         }
     };
     tokio::try_join!(module, workplace(site, share))
@@ -158,7 +158,7 @@ pub(super) fn launch(
                     .map(Premises::driver_dir),
             })
         }
-        (Program::Module(_), module) => Work::Guest(GuestPlan {
+        (_, module) => Work::Guest(GuestPlan {
             module: module.ok_or(NotReady::Fetch(io::ErrorKind::NotFound.into()))?,
             args: share.step.args.clone(),
             env: share.step.env.clone(),

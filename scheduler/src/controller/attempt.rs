@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{End, Ending, JobId, Progress, Results, Run, StepInfo};
 use gangway_wire::manifest::Manifest;
-use gangway_wire::spec::{Mode, Place, Program};
+use gangway_wire::spec::{Mode, Place};
 use gangway_wire::units::Time;
 
 use super::Core;
@@ -88,9 +88,7 @@ impl Core {
                 }
                 blobs.extend(manifest.files().map(|(_, hash, _)| hash).chain([hash]));
             }
-            if let Program::Module(hash) = spec.step.program {
-                blobs.push(hash);
-            }
+            blobs.extend(spec.step.program.modules());
         }
         launch
             .needs

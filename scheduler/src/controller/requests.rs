@@ -158,6 +158,7 @@ pub(super) async fn answer(
             }
             Reply::Done
         }
+        ClientRequest::Steps(_) => Reply::Done,
         ClientRequest::Nodes => Reply::Nodes(core.queue.lock().nodes()),
     }))
 }

@@ -10,7 +10,7 @@ use gangway_wire::job::{JobId, JobInfo, JobState};
 use gangway_wire::manifest::{self, MAX_PATH_BYTES};
 use gangway_wire::member::{Member, Role};
 use gangway_wire::protocol::{Order, Reply};
-use gangway_wire::spec::{JobSpec, Memory, Place, Program, SpecError};
+use gangway_wire::spec::{JobSpec, Memory, Place, SpecError};
 use gangway_wire::units::{Size, Time};
 use gangway_wire::{frame, link};
 use tokio::task::JoinSet;
@@ -202,11 +202,8 @@ fn admit(queue: &Queue, owner: &str, spec: &mut JobSpec) -> Result {
 /// The blobs that the job names and the controller lacks.
 async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHash>> {
     let store = core.blobs.of(&user.name)?;
-    let module = match spec.step.program {
-        Program::Module(hash) => Some(hash),
-        Program::Hpl(_) => None,
-    };
-    let mut named = Vec::from_iter(module);
+    let mut modules = spec.step.program.modules();
+    let mut named = modules.clone();
     if let Some(inputs) = spec.files.inputs() {
         if !store.renew(inputs) {
             return Ok(vec![inputs]);
@@ -223,7 +220,7 @@ async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec
         named.extend(manifest.files().map(|(_, hash, _)| hash));
     }
     // An embedded controller's one client has checked the module itself.
-    let module = module.filter(|_| !core.is_embedded);
+    modules.retain(|_| !core.is_embedded);
     let look = move || {
         let mut missing: Vec<_> = named
             .into_iter()
@@ -232,8 +229,8 @@ async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec
             .collect();
         missing.sort_unstable();
         missing.dedup();
-        if let Some(hash) = module.filter(|_| missing.is_empty()) {
-            check_module(&store.path(hash))?;
+        if missing.is_empty() {
+            (modules.iter()).try_for_each(|&hash| check_module(&store.path(hash)))?;
         }
         Ok(missing)
     };

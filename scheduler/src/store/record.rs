@@ -5,10 +5,10 @@ use std::sync::Arc;
 use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{
-    ArrayInfo, Details, End, Ending, JobId, JobInfo, Progress, Results, Run, StepId, Usage,
+    ArrayInfo, Details, End, Ending, JobId, JobInfo, JobKind, Progress, Results, Run, StepId, Usage,
 };
 use gangway_wire::protocol::StepKey;
-use gangway_wire::spec::{JobSpec, Mode, Resources};
+use gangway_wire::spec::{JobSpec, Mode, Program, Resources};
 use gangway_wire::units::{Time, Walltime};
 use gangway_wire::wishes::Array;
 use serde::{Deserialize, Serialize};
@@ -155,6 +155,11 @@ impl JobRecord {
         JobInfo {
             id: self.id,
             name: self.spec.name.clone(),
+            kind: match self.spec.step.program {
+                Program::Script(_) => JobKind::Script,
+                Program::Allocation => JobKind::Allocation,
+                _ => JobKind::Program,
+            },
             owner: self.owner.clone(),
             partition: partition.into(),
             account: account.into(),

@@ -114,6 +114,7 @@ impl Peer {
                 env: Vec::new(),
                 reproducible: false,
                 limits: Default::default(),
+                manner: Default::default(),
             },
         });
         edit(&mut spec);

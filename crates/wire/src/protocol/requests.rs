@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{InputChunk, LinkSpeed, Output, StepKey};
 use crate::blob::BlobHash;
-use crate::job::{JobId, JobInfo};
+use crate::job::{InnerStep, JobId, JobInfo};
 use crate::member::{Invitee, Member, Secret, Token};
 use crate::node::{Booking, NodeInfo, NodeOffer};
 use crate::spec::JobSpec;
@@ -76,6 +76,8 @@ pub enum ClientRequest {
     Fetched(JobId),
     /// Answered by `Nodes`.
     Nodes,
+    /// Answered by a `Step` for each inner step of the job's last attempt, then `Done`.
+    Steps(JobId),
 }
 
 /// How long [`ClientRequest::Logs`] goes on.
@@ -164,6 +166,7 @@ pub enum Reply {
     Link(Box<LinkReport>),
     /// The sender has too much open to be answered. The request may be made again later.
     Busy(String),
+    Step(Box<InnerStep>),
 }
 
 /// How the ranks of two nodes reach each other.

@@ -1,0 +1,1 @@
+//! Reads `#SBATCH` and `#PBS` lines.
