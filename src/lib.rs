@@ -3,6 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `commands` | one file for each command |
+//! | `fronts` | the commands of Slurm and PBS |
 //! | `job_flags`, `resource_flags`, `wish_flags`, `directories` | the flags that describe a job, and the directories it may see |
 //! | `mpirun` | turns `mpirun`'s command line into `run`'s |
 //! | `job_name` | a job or an array's task, as a user names it |
@@ -27,6 +28,7 @@ mod daemon;
 mod directories;
 mod embedded;
 mod foreground;
+mod fronts;
 mod hpl_job;
 mod job_flags;
 mod job_name;

@@ -34,6 +34,8 @@ use std::process::ExitCode;
 
 use gangway_toolchain::Language;
 
+use crate::fronts::Front;
+
 /// Enough that a large transfer does not hold up keep-alives and deadlines.
 const DAEMON_WORKERS: usize = 4;
 
@@ -104,6 +106,8 @@ pub enum Command {
     Toolchain(toolchain::Args),
     /// Write mpicc, mpirun and their relatives, for builds and scripts that expect them
     Aliases(aliases::Args),
+    #[command(flatten)]
+    Front(Front),
 }
 
 impl Command {
@@ -137,6 +141,7 @@ impl Command {
             Self::Members(args) => block_on(members::run(args)),
             Self::Revoke(args) => block_on(revoke::run(args)),
             Self::Netcheck(args) => block_on(netcheck::run(args)),
+            Self::Front(front) => block_on(front.run()),
             Self::Backup(args) => backup::run(args),
             Self::Up(args) => block_on_with(DAEMON_WORKERS, up::run(args)),
             Self::Controller(args) => block_on_with(DAEMON_WORKERS, controller::run(args)),

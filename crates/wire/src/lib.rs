@@ -14,6 +14,7 @@
 //! | [`member`], [`node`] | roles and tokens; what a node offers |
 //! | [`blob`], [`manifest`] | files named by their hash, and lists of them |
 //! | [`journal`], [`pattern`] | output on its way, and the names of its files |
+//! | [`hostlist`] | lists of node names, as Slurm writes them |
 //! | [`text`] | makes users' text harmless to show |
 
 pub mod blob;
@@ -21,6 +22,7 @@ pub mod cluster;
 pub mod frame;
 pub mod gang;
 pub mod gpu;
+pub mod hostlist;
 pub mod hpl;
 pub mod identity;
 pub mod job;
