@@ -17,6 +17,13 @@ peers=${CARGO_TARGET_DIR:-target}/tmp/peers
 linters=${CARGO_TARGET_DIR:-target}/tmp/linters
 linter_wheels=()
 crates=()
+
+# With no /etc/slurm/slurm.conf its daemons do not run, and munge listens on no network.
+need_slurm() {
+  { has_admin_tool slurmctld && has_admin_tool slurmd && [ -x /usr/bin/sbatch ]; } ||
+    packages+=(slurmctld slurmd slurm-client)
+}
+
 for purpose in "$@"; do
   case $purpose in
     build)
@@ -33,6 +40,9 @@ for purpose in "$@"; do
       has cmake || packages+=(cmake)
       { has autoconf && has aclocal; } || packages+=(autoconf automake)
       has modulecmd || packages+=(environment-modules)
+      need_slurm
+      has ssh || packages+=(openssh-client)
+      has_admin_tool sshd || packages+=(openssh-server)
       ;;
     lint)
       has shellcheck || packages+=(shellcheck)
@@ -49,8 +59,7 @@ for purpose in "$@"; do
         packages+=(openmpi-bin libopenmpi-dev)
       [ -x /usr/bin/time ] || packages+=(time)
       has mpicc.mpich || packages+=(mpich libmpich-dev)
-      { has_admin_tool slurmctld && has_admin_tool slurmd && has sbatch; } ||
-        packages+=(slurmctld slurmd slurm-client)
+      need_slurm
       python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip)
       [ -d "$peers/hyperqueue" ] || wheels+=(hyperqueue==0.27.0)
       ;;
@@ -80,6 +89,10 @@ install_packages() {
     exit 1
   fi
   say "will install with ${as_root[0]:+sudo }apt-get: $*"
+  if [[ " $* " = *" openssh-server "* ]]; then
+    say "will make /etc/ssh/sshd_not_to_be_run, so that this machine does not start to accept logins"
+    "${as_root[@]}" install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
+  fi
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
   "${apt[@]}" update
   "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null

@@ -16,6 +16,7 @@ mod languages;
 mod mpi;
 mod netcheck;
 mod operating;
+mod other_clusters;
 mod partitions;
 mod queue;
 mod refusals;

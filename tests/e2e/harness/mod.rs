@@ -7,6 +7,8 @@
 //! | `up` | a cluster in one process |
 //! | `site`, `daemon` | a cluster whose controller and nodes are processes of their own |
 //! | `namespace`, `network` | machines that share no directory; the switch between them |
+//! | `slurm`, `server` | Debian's Slurm; other projects' servers |
+//! | `skipping` | tests that this machine cannot run |
 //! | `protocol` | requests that no command would make |
 //! | `dice` | seeded random numbers |
 
@@ -18,7 +20,10 @@ mod network;
 mod process;
 pub mod protocol;
 mod puppet;
+mod server;
 mod site;
+mod skipping;
+mod slurm;
 mod up;
 mod workspace;
 
@@ -32,6 +37,8 @@ pub use self::modules::{c_module, wat_module};
 pub use self::process::{Finished, Process, is_alive, proc_field, rank_threads};
 pub use self::puppet::Puppet;
 pub use self::site::Site;
+pub use self::skipping::skip;
+pub use self::slurm::Slurm;
 pub use self::up::Cluster;
 pub use self::workspace::{Workspace, run};
 

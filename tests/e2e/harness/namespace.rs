@@ -1,10 +1,9 @@
 //! Network and mount namespaces that have no name, and so cannot outlive the test that made them.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Process;
+use super::{Process, skip};
 
 /// Where this is set, as in CI, a test that cannot make its namespaces fails.
 const REQUIRED: &str = "REQUIRE_NAMESPACES";
@@ -38,12 +37,7 @@ impl Namespace {
             Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
             Err(error) => format!("unshare: {error}"),
         };
-        let required = std::env::var_os(REQUIRED).is_some();
-        assert!(!required, "{REQUIRED} is set, but: {cause}");
-        let thread = std::thread::current();
-        let (test, cause) = (thread.name().unwrap_or_default(), cause.trim());
-        // Unlike `eprintln!`, this is shown for a test that passes.
-        let _ = writeln!(std::io::stderr(), "skipped {test}: {cause}");
+        skip(REQUIRED, &cause);
         false
     }
 

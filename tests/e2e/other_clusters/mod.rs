@@ -1,0 +1,3 @@
+//! Jobs on machines that belong to another scheduler, or to none.
+
+mod slurm;
