@@ -1,11 +1,36 @@
 //! Slurm's and PBS's commands, one to a file. `gangway aliases --scheduler` gives them their names.
 
+mod listing;
+mod qdel;
+mod qstat;
+mod sacct;
+mod scancel;
 mod scontrol;
+mod sinfo;
+mod squeue;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Front {
+    /// List jobs, like Slurm's squeue
+    #[command(hide = true)]
+    Squeue(squeue::Args),
+    /// List partitions and nodes, like Slurm's sinfo
+    #[command(hide = true)]
+    Sinfo(sinfo::Args),
+    /// End jobs, like Slurm's scancel
+    #[command(hide = true)]
+    Scancel(scancel::Args),
+    /// List past jobs and their steps, like Slurm's sacct
+    #[command(hide = true)]
+    Sacct(sacct::Args),
+    /// List jobs, like PBS's qstat
+    #[command(hide = true)]
+    Qstat(qstat::Args),
+    /// End jobs, like PBS's qdel
+    #[command(hide = true)]
+    Qdel(qdel::Args),
     /// Show or steer jobs, like Slurm's scontrol
     #[command(hide = true)]
     Scontrol(scontrol::Args),
@@ -14,7 +39,13 @@ pub enum Front {
 impl Front {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Scontrol(args) => scontrol::run(args).await,
+            Self::Squeue(args) => listing::conclude("squeue", squeue::run(args).await),
+            Self::Sinfo(args) => listing::conclude("sinfo", sinfo::run(args).await),
+            Self::Scancel(args) => listing::conclude("scancel", scancel::run(args).await),
+            Self::Sacct(args) => listing::conclude("sacct", sacct::run(args).await),
+            Self::Qstat(args) => listing::conclude("qstat", qstat::run(args).await),
+            Self::Qdel(args) => listing::conclude("qdel", qdel::run(args).await),
+            Self::Scontrol(args) => listing::conclude("scontrol", scontrol::run(args).await),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Jobs as people read them, singly, in `tables` and in `reports`. [`json`] and `swf` are for programs.
 
-mod arrays;
+pub mod arrays;
 pub mod json;
 mod reports;
 mod swf;

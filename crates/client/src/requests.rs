@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use gangway_wire::job::{InnerStep, JobId, JobInfo};
 use gangway_wire::member::Member;
-use gangway_wire::node::{Booking, NodeInfo};
+use gangway_wire::node::{Booking, NodeInfo, PartitionInfo};
 use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request};
 use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
@@ -24,6 +24,14 @@ impl Client {
     pub async fn nodes(&self) -> Result<Vec<NodeInfo>> {
         match self.ask(ClientRequest::Nodes).await? {
             Reply::Nodes(nodes) => Ok(nodes),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
+    /// The default one comes first.
+    pub async fn partitions(&self) -> Result<Vec<PartitionInfo>> {
+        match self.ask(ClientRequest::Partitions).await? {
+            Reply::Partitions(partitions) => Ok(partitions),
             _ => Err(ClientError::out_of_turn()),
         }
     }

@@ -86,16 +86,21 @@ pub fn compress(names: &[String]) -> String {
 /// The names in `list`, in its order. Commas or white space part them, and a name may have
 /// several pairs of brackets: `r[1-2]n[01-04]`.
 pub fn expand(list: &str) -> Result<Vec<String>, HostListError> {
-    let mut bracketed = false;
-    let patterns = list.split(|character: char| {
-        bracketed = character == '[' || (bracketed && character != ']');
-        !bracketed && (character == ',' || character.is_whitespace())
-    });
     let mut names = Vec::new();
-    for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
+    for pattern in items(list) {
         names.extend(expand_pattern(pattern, MOST_NAMES - names.len())?);
     }
     Ok(names)
+}
+
+/// Parts `list` at commas and white space, but not within brackets.
+pub fn items(list: &str) -> impl Iterator<Item = &str> {
+    let mut bracketed = false;
+    let items = list.split(move |character: char| {
+        bracketed = character == '[' || (bracketed && character != ']');
+        !bracketed && (character == ',' || character.is_whitespace())
+    });
+    items.filter(|item| !item.is_empty())
 }
 
 /// The names that `pattern` stands for, if they are at most `room`.

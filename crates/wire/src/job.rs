@@ -11,7 +11,7 @@ use crate::blob::BlobHash;
 use crate::limits::Breach;
 use crate::spec::{Files, Resources};
 use crate::units::{Size, Time, Walltime};
-use crate::wishes::{Array, Dependency};
+use crate::wishes::{Array, Constraint, Dependency};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident($number:ty)) => {
@@ -307,6 +307,8 @@ pub struct ArrayInfo {
 pub struct Details {
     pub args: Vec<String>,
     pub files: Files,
+    pub dependencies: Vec<Dependency>,
+    pub constraint: Option<Constraint>,
     /// What it made or changed in a staged directory, once it has ended.
     pub results: Option<Results>,
     /// Sentences for its owner, such as one about two nodes that wrote the same name.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::gpu::DeviceInfo;
 use crate::job::JobId;
 use crate::native::{DeviceSet, Kernels};
-use crate::units::{Size, Time};
+use crate::units::{Size, Time, Walltime};
 
 /// What a node brings to the cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +72,18 @@ impl NodeInfo {
     pub fn is_open(&self) -> bool {
         self.up && self.drained.is_none()
     }
+}
+
+/// A partition's limits. Each node says which partitions it is in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PartitionInfo {
+    pub name: String,
+    pub is_default: bool,
+    pub max_time: Walltime,
+    /// For a job that gives no limit.
+    pub default_time: Option<Walltime>,
+    /// For one job.
+    pub max_nodes: Option<u32>,
 }
 
 /// A time in which no job may run on some nodes, as for maintenance.

@@ -169,6 +169,8 @@ fn job_info() -> JobInfo {
         details: Some(Details {
             args: job.step.args,
             files: job.files,
+            dependencies: job.wishes.dependencies,
+            constraint: job.wishes.constraint,
             results: None,
             notes: vec!["a note".into()],
             unopened: Vec::new(),

@@ -115,6 +115,7 @@ pub(super) async fn answer(
             Reply::Done
         }
         ClientRequest::Bookings => Reply::Bookings(core.store.bookings(Time::now()).await?),
+        ClientRequest::Partitions => Reply::Partitions(core.queue.lock().partitions()),
         ClientRequest::Expiring => {
             // Every submit asks, and most find none, so that takes no turn.
             if !core.store.has_expiring_jobs(user.name.clone()).await? {

@@ -182,6 +182,8 @@ impl JobRecord {
         Details {
             args: self.spec.step.args.clone(),
             files: self.spec.files.clone(),
+            dependencies: self.spec.wishes.dependencies.clone(),
+            constraint: self.spec.wishes.constraint.clone(),
             results: state.results,
             notes: state.notes.clone(),
             unopened: state.unopened.clone(),

@@ -9,7 +9,7 @@ use super::{InputChunk, LinkSpeed, Output, StepKey};
 use crate::blob::BlobHash;
 use crate::job::{InnerStep, JobId, JobInfo};
 use crate::member::{Invitee, Member, Secret, Token};
-use crate::node::{Booking, NodeInfo, NodeOffer};
+use crate::node::{Booking, NodeInfo, NodeOffer, PartitionInfo};
 use crate::spec::JobSpec;
 use crate::units::{Time, Walltime};
 
@@ -51,6 +51,8 @@ pub enum ClientRequest {
     Tasks { array: JobId, index: Option<u32> },
     /// Answered by `Bookings`.
     Bookings,
+    /// Answered by `Partitions`.
+    Partitions,
     /// Answered by the `Output`s from the cursor `from`, which starts at 0.
     Logs { job: JobId, from: u64, until: Until },
     /// For a foreground job that has started. Answered by `Done` once rank 0's pipe has the chunk,
@@ -163,6 +165,7 @@ pub enum Reply {
     Job(Box<JobInfo>),
     Nodes(Vec<NodeInfo>),
     Bookings(Vec<Booking>),
+    Partitions(Vec<PartitionInfo>),
     Link(Box<LinkReport>),
     /// The sender has too much open to be answered. The request may be made again later.
     Busy(String),

@@ -1,13 +1,13 @@
 //! Keeps the policy's view of the nodes true to the roster.
 
-use gangway_wire::node::{Booking, NodeInfo, NodeOffer};
-use gangway_wire::units::Size;
+use gangway_wire::node::{Booking, NodeInfo, NodeOffer, PartitionInfo};
+use gangway_wire::units::{Size, Walltime};
 use quinn::Connection;
 use tokio::time::Instant;
 
 use super::Queue;
 use crate::controller::roster::Node;
-use crate::policy::{Event, NodeId};
+use crate::policy::{Event, NodeId, Partition};
 
 impl Queue {
     /// Says whether there is such a node.
@@ -44,6 +44,20 @@ impl Queue {
 
     pub fn on_bookings(&mut self, bookings: &[Booking]) {
         self.tell_policy(Event::Bookings(bookings));
+    }
+
+    pub fn partitions(&self) -> Vec<PartitionInfo> {
+        let describe = |(place, partition): (usize, &Partition)| PartitionInfo {
+            name: partition.name.clone(),
+            is_default: place == 0,
+            max_time: partition
+                .max_time
+                .map_or(Walltime::Unlimited, Walltime::Limited),
+            default_time: partition.default_time,
+            max_nodes: partition.max_nodes,
+        };
+        let partitions = &self.policy.settings().partitions;
+        partitions.iter().enumerate().map(describe).collect()
     }
 
     pub fn nodes(&self) -> Vec<NodeInfo> {
