@@ -62,7 +62,11 @@ impl Job<'_> {
                     }
                     Progress::Running(_) if is_unfed => {
                         is_unfed = false;
-                        helpers.spawn(feed(client.clone(), id));
+                        let client = client.clone();
+                        helpers.spawn(feed(move |chunk| {
+                            let client = client.clone();
+                            async move { client.pass_input(id, chunk).await }
+                        }));
                     }
                     Progress::Ended { .. } => break (*job, None),
                     _ => {}
@@ -118,7 +122,8 @@ impl Ended {
     }
 }
 
-async fn feed(client: Client, job: JobId) {
+/// Gives standard input to `pass`, until either ends.
+pub async fn feed<F: Future<Output = Result<(), ClientError>>>(pass: impl Fn(InputChunk) -> F) {
     let mut stdin = (!reading_would_suspend_us()).then(tokio::io::stdin);
     let (mut offset, mut buffer) = (0, Vec::with_capacity(INPUT_CHUNK_BYTES));
     loop {
@@ -128,12 +133,7 @@ async fn feed(client: Client, job: JobId) {
             let _ = stdin.read_buf(&mut buffer).await;
         }
         let bytes = buffer.clone().into();
-        if client
-            .pass_input(job, InputChunk { offset, bytes })
-            .await
-            .is_err()
-            || buffer.is_empty()
-        {
+        if pass(InputChunk { offset, bytes }).await.is_err() || buffer.is_empty() {
             return;
         }
         offset += buffer.len() as u64;

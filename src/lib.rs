@@ -8,7 +8,7 @@
 //! | `mpirun` | turns `mpirun`'s command line into `run`'s |
 //! | `job_name` | a job or an array's task, as a user names it |
 //! | `hpl_job` | sizes a run of HPL, and delivers its report |
-//! | `foreground` | follows a job to its end |
+//! | `foreground`, `steps` | follows a job to its end; runs a step in what `salloc` holds |
 //! | `transfer` | a job's files, on their way to a cluster and back |
 //! | `config`, `values` | the operator's configuration, and the values that it shares with flags |
 //! | `daemon`, `controller_site` | a daemon's log and directory; a lasting controller's keys and address |
@@ -43,6 +43,7 @@ mod node_plan;
 mod node_views;
 mod resource_flags;
 mod signals;
+mod steps;
 mod terminal;
 mod transfer;
 mod values;

@@ -6,6 +6,7 @@
 //! | `requests` | a method for each of a user's simple requests |
 //! | `log` | [`Log`]: a job's output and news |
 //! | `upload`, `download` | submits a job with the [`Blobs`] that it needs; fetches those that it left |
+//! | `step` | [`Step`]: a run inside an allocation that the caller holds |
 //! | `module` | [`Module`]: a program, read and checked |
 
 mod client;
@@ -13,6 +14,7 @@ mod download;
 mod log;
 mod module;
 mod requests;
+mod step;
 #[cfg(test)]
 mod tests;
 mod upload;
@@ -23,6 +25,7 @@ use std::path::PathBuf;
 pub use client::{Client, Replies};
 pub use log::{Event, Log};
 pub use module::Module;
+pub use step::Step;
 pub use upload::Blobs;
 
 type Result<T> = std::result::Result<T, ClientError>;

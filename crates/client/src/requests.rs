@@ -11,7 +11,8 @@ use gangway_wire::units::Time;
 
 use crate::{Client, ClientError, Result};
 
-const INPUT_PAUSE: Duration = Duration::from_millis(200);
+/// Between asking and asking again.
+pub(crate) const PAUSE: Duration = Duration::from_millis(200);
 
 impl Client {
     pub async fn who_am_i(&self) -> Result<Member> {
@@ -141,15 +142,17 @@ impl Client {
 
     /// Waits while rank 0 is behind or out of reach. Refused once it takes no more.
     pub async fn pass_input(&self, job: JobId, chunk: InputChunk) -> Result<()> {
-        let request = ClientRequest::Input { job, chunk };
+        self.insist(ClientRequest::Input { job, chunk })
+            .await
+            .map(drop)
+    }
+
+    /// Asks for as long as the answer is to ask again.
+    pub(crate) async fn insist(&self, request: ClientRequest) -> Result<Reply> {
         loop {
             match self.ask(request.clone()).await {
-                Ok(Reply::Done) => return Ok(()),
-                Ok(Reply::Again) | Err(ClientError::Busy(_)) => {
-                    tokio::time::sleep(INPUT_PAUSE).await
-                }
-                Ok(_) => return Err(ClientError::out_of_turn()),
-                Err(error) => return Err(error),
+                Ok(Reply::Again) | Err(ClientError::Busy(_)) => tokio::time::sleep(PAUSE).await,
+                settled => return settled,
             }
         }
     }
@@ -159,7 +162,7 @@ impl Client {
             .await
     }
 
-    async fn ask_about_job(&self, request: ClientRequest) -> Result<JobInfo> {
+    pub(crate) async fn ask_about_job(&self, request: ClientRequest) -> Result<JobInfo> {
         match self.ask(request).await? {
             Reply::Job(job) => Ok(*job),
             _ => Err(ClientError::out_of_turn()),

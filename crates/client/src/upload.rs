@@ -46,6 +46,14 @@ impl Blobs {
     }
 }
 
+/// Makes a request known when it comes again.
+pub(crate) fn nonce() -> Result<u128> {
+    let mut nonce = [0; 16];
+    getrandom::fill(&mut nonce)
+        .map_err(|error| ClientError::Local(io::Error::other(error.to_string())))?;
+    Ok(u128::from_le_bytes(nonce))
+}
+
 fn hash_file(path: &Path) -> Result<(BlobHash, u64)> {
     let hashed = std::fs::File::open(path).and_then(BlobHash::of_reader);
     hashed.map_err(|cause| unreadable(path, cause))
@@ -64,11 +72,8 @@ impl Client {
         mut blobs: Blobs,
         meter: &impl Meter,
     ) -> Result<JobId> {
-        let mut nonce = [0; 16];
-        getrandom::fill(&mut nonce)
-            .map_err(|error| ClientError::Local(io::Error::other(error.to_string())))?;
         let request = ClientRequest::Submit {
-            nonce: u128::from_le_bytes(nonce),
+            nonce: nonce()?,
             spec: Box::new(spec.clone()),
         };
         let in_doubt = "the job may have been queued, so look at `gangway queue` and \
@@ -88,7 +93,7 @@ impl Client {
     }
 
     /// Takes each blob out of `blobs` once it has arrived, so that no controller can ask for ever.
-    async fn send_all(
+    pub(crate) async fn send_all(
         &self,
         missing: &[BlobHash],
         blobs: &mut Blobs,

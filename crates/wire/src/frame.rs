@@ -29,6 +29,15 @@ pub async fn read<T: DeserializeOwned>(from: &mut (impl AsyncRead + Unpin)) -> i
     read_up_to(from, MAX_FRAME_BYTES).await
 }
 
+/// Like [`read`], on a thread that may block.
+pub fn read_blocking<T: DeserializeOwned>(mut from: impl io::Read) -> io::Result<T> {
+    let mut header = [0; HEADER_BYTES];
+    from.read_exact(&mut header)?;
+    let mut body = vec![0; bounded(u32::from_le_bytes(header) as usize)?];
+    from.read_exact(&mut body)?;
+    decode(&body)
+}
+
 /// Like [`read`], from a peer that may make us hold only `limit` bytes.
 pub async fn read_up_to<T: DeserializeOwned>(
     from: &mut (impl AsyncRead + Unpin),

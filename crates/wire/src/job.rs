@@ -133,6 +133,10 @@ pub enum Ending {
         node: String,
         breach: Breach,
     },
+    /// A job's script, or the command that held its allocation, did not exit with 0.
+    ScriptFailed {
+        exit_code: u8,
+    },
 }
 
 impl Ending {
@@ -142,7 +146,9 @@ impl Ending {
             Self::RankFailed { .. } | Self::NotStarted { .. } | Self::RunnerBroke { .. } => {
                 JobState::Failed
             }
-            Self::TasksFailed { .. } | Self::OverLimit { .. } => JobState::Failed,
+            Self::TasksFailed { .. } | Self::OverLimit { .. } | Self::ScriptFailed { .. } => {
+                JobState::Failed
+            }
             Self::DependencyFailed(_) => JobState::Cancelled,
             Self::Preempted { .. } => JobState::Preempted,
             Self::TimedOut(_) => JobState::Timeout,
@@ -156,7 +162,9 @@ impl Ending {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Completed => 0,
-            Self::RankFailed { exit_code, .. } | Self::TasksFailed { exit_code, .. } => *exit_code,
+            Self::RankFailed { exit_code, .. }
+            | Self::TasksFailed { exit_code, .. }
+            | Self::ScriptFailed { exit_code } => *exit_code,
             Self::TimedOut(_) => exit::WALLTIME,
             _ => exit::ENDED_BY_GANGWAY,
         }
@@ -190,11 +198,17 @@ impl fmt::Display for Ending {
                 f,
                 "cancelled because its dependency {dependency} can never be met"
             ),
+            Self::ScriptFailed { exit_code } => {
+                write!(f, "its script exited with code {exit_code}")
+            }
             Self::Preempted { by } => write!(f, "was preempted by job {by}"),
             Self::TasksFailed { failed, .. } => write!(f, "{failed} of its tasks did not complete"),
             Self::TimedOut(limit) => write!(f, "reached its time limit of {limit}"),
             Self::Cancelled { by } => write!(f, "cancelled by {by}"),
-            Self::Abandoned => write!(f, "cancelled because its `gangway run` went away"),
+            Self::Abandoned => write!(
+                f,
+                "cancelled because the command that it belonged to went away"
+            ),
             Self::NotStarted { node, reason } => write!(f, "could not start on {node}: {reason}"),
             Self::RunnerBroke { node, reason } => {
                 write!(f, "the runner on {node} failed: {reason}")
@@ -228,7 +242,7 @@ pub struct StepInfo {
 /// One of the steps that a script or the holder of an allocation has started.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InnerStep {
-    /// From 1, since the job's own step is 0. Slurm's number for it is one less.
+    /// From 1, since the job's own step is 0.
     pub id: StepId,
     pub name: String,
     pub nodes: Vec<String>,
@@ -237,6 +251,13 @@ pub struct InnerStep {
     pub started_at: Time,
     pub end: Option<End>,
     pub usage: Usage,
+}
+
+impl InnerStep {
+    /// What Slurm would call it.
+    pub fn number(&self) -> u32 {
+        self.id.0.saturating_sub(1)
+    }
 }
 
 /// What a job's own step is.

@@ -150,6 +150,18 @@ impl Manifest {
     }
 }
 
+/// Sentences about the pairs of paths that [`Manifest::absorb`] gave, each with its node.
+pub fn describe_clashes(clashes: Vec<(String, (String, String))>) -> Vec<String> {
+    const MOST: usize = 20;
+    let more = clashes.len().checked_sub(MOST).filter(|&more| more > 0);
+    let rest =
+        more.map(|it| format!("{it} more copies have their node's name added in the same way"));
+    let describe = |(node, (path, kept))| {
+        format!("several nodes wrote {path}; the copy from {node} is {kept}")
+    };
+    (clashes.into_iter().take(MOST).map(describe).chain(rest)).collect()
+}
+
 /// About what `entries`, in order of path, take from a disk with the directories that they lie in.
 pub fn on_disk<'a>(entries: impl Iterator<Item = (&'a str, Entry)>) -> Size {
     let (mut total, mut last) = (0u64, "");

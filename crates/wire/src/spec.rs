@@ -19,6 +19,9 @@ pub const MAX_NAME_BYTES: usize = 256;
 /// The most bytes in a job's arguments and variables together.
 pub const MAX_ARGUMENT_BYTES: usize = 1 << 20;
 
+/// Where a script reads the name of each rank's node, as `$PBS_NODEFILE`.
+pub const NODE_FILE: &str = "/var/spool/pbs/aux/nodes";
+
 /// The most jobs whose results one job takes.
 pub const MAX_SOURCES: usize = 10_000;
 
@@ -85,6 +88,18 @@ pub struct StepSpec {
     pub limits: Limits,
     #[serde(default)]
     pub manner: Manner,
+}
+
+impl StepSpec {
+    /// All that it holds of any length, beside its arguments and variables.
+    pub fn other_texts(&self) -> impl Iterator<Item = &String> {
+        let script = match &self.program {
+            Program::Script(script) => Some(script),
+            _ => None,
+        };
+        let names = (script.into_iter()).flat_map(|it| it.modules.iter().map(|(name, _)| name));
+        (script.map(|it| &it.text).into_iter().chain(names)).chain([&self.manner.subdirectory])
+    }
 }
 
 /// What `srun` and job scripts add to a step.
@@ -268,6 +283,7 @@ impl JobSpec {
         }
         let paths = [submit_dir].into_iter().chain(stdout).chain(stderr);
         let words = self.step.args.iter().chain(variables).chain(paths);
+        let words = words.chain(self.step.other_texts());
         if words.map(|word| word.len() + 1).sum::<usize>() > MAX_ARGUMENT_BYTES {
             return Err(SpecError::LongArguments);
         }

@@ -1,6 +1,6 @@
 //! Finds what a share made or changed in its scratch directory, once its runner is dead.
 //!
-//! Contents decide, never times: those are coarse, and a job can set them.
+//! Contents decide. A file is read again unless `hashes` can tell that it has not changed.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -12,6 +12,7 @@ use cap_std::fs::{DirEntry, OpenOptions};
 use gangway_wire::blob::BlobHash;
 use gangway_wire::manifest::{self, Entry, Manifest, ManifestError};
 
+use super::hashes::{Hashes, Stamp};
 use super::off_thread;
 use super::scratch::Scratch;
 use super::staging::Inputs;
@@ -50,6 +51,7 @@ pub(super) fn collect(
         unvisited: vec![String::new()],
         room: manifest::MAX_BYTES - ENTRY_BYTES,
         found: Manifest::default(),
+        known: std::mem::take(&mut scratch.hashes.lock()),
         left_out: 0,
         notes: Vec::new(),
     };
@@ -91,6 +93,7 @@ struct Walk<'a> {
     /// The bytes that new paths may still take, in the manifest or in `unvisited`.
     room: u64,
     found: Manifest,
+    known: Hashes,
     left_out: usize,
     notes: Vec<String>,
 }
@@ -110,7 +113,10 @@ impl Walk<'_> {
             is_empty = false;
             self.scratch.check_wanted()?;
             let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            if let Err(error) = self.visit(&entry, &path) {
+            // In a script's pipeline, a command may remove a file while a step prepares.
+            if let Err(error) = self.visit(&entry, &path)
+                && error.kind() != io::ErrorKind::NotFound
+            {
                 self.leave_out(&path, &error);
             }
         }
@@ -141,8 +147,12 @@ impl Walk<'_> {
                 "it is sparse, and larger than the node's disk",
             ));
         }
-        let file = open_file(self.scratch, path)?;
-        let (hash, size) = BlobHash::of_reader(WhileWanted(file, self.scratch))?;
+        let stamp = Stamp::of(&metadata);
+        let (hash, size) = match stamp.as_ref().and_then(|stamp| self.known.get(stamp)) {
+            Some(&hash) => (hash, metadata.len()),
+            None => BlobHash::of_reader(WhileWanted(open_file(self.scratch, path)?, self.scratch))?,
+        };
+        (self.scratch.hashes.lock()).extend(stamp.map(|stamp| (stamp, hash)));
         let entry = Entry::File { hash, size };
         if !self.inputs.has(path, entry) {
             self.make_room(path)?;

@@ -46,13 +46,10 @@ async fn download(
     dir: &Path,
 ) -> io::Result<Received> {
     site.downloaded.notify_one();
-    let mut connections = site.connection.subscribe();
     loop {
-        let connection = connections.borrow_and_update().clone();
+        let connection = site.connected().await?;
         match ask(&connection, key, hash, limit, dir).await {
-            Err(_) if connection.close_reason().is_some() => {
-                connections.changed().await.map_err(io::Error::other)?;
-            }
+            Err(_) if connection.close_reason().is_some() => {}
             settled => return settled,
         }
     }

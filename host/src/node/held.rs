@@ -17,6 +17,7 @@ use tokio::time::Instant;
 
 use super::collect::Results;
 use super::input::Input;
+use super::steps::Home;
 
 /// Where a share's task and the conversations about it meet.
 pub(super) struct Held {
@@ -31,6 +32,8 @@ pub(super) struct State {
     pub start: Option<Start>,
     pub stopped: bool,
     pub discarded: bool,
+    /// If inner steps may run in it.
+    pub home: Option<Arc<Home>>,
     pub ready: Option<Option<PeerCard>>,
     /// Set once the runner is dead, and its cores and devices are free.
     pub ended: Option<Ended>,

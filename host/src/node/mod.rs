@@ -4,10 +4,11 @@
 //! |---|---|
 //! | `joining`, `orders` | reach the controller, and hold its conversations |
 //! | `held` | what is known of each share, which outlasts every connection |
-//! | `share`, `prepare` | the task that sees a share from its order to its discarding |
+//! | `share`, `prepare`, `vigil` | the task that sees a share from its order to its discarding |
+//! | `steps` | the inner steps of scripts and allocations |
 //! | `kept` | runners that wait for an array's next task |
 //! | `input`, `output`, `output_files` | rank 0's input; the journal; `-o` and `-e` in a shared directory |
-//! | `fetch`, `staging`, `scratch`, `collect` | files on their way into a private directory, and out |
+//! | `fetch`, `staging`, `scratch`, `collect`, `hashes` | files on their way into a private directory, and out |
 //! | `shared_root` | users' own directories |
 //! | `native`, `leases`, `processor` | whether a kernel may run; who has which core and GPU |
 //! | `ports`, `measure` | the sockets that ranks use, and how fast they are |
@@ -15,6 +16,7 @@
 
 mod collect;
 mod fetch;
+mod hashes;
 mod held;
 mod housekeeping;
 mod input;
@@ -33,6 +35,8 @@ mod scratch;
 mod share;
 mod shared_root;
 mod staging;
+mod steps;
+mod vigil;
 
 use std::io;
 use std::net::{IpAddr, UdpSocket};
@@ -192,6 +196,13 @@ impl Site {
         if self.premises.is_some() {
             tracing::warn!("{} lost the controller: {cause}", self.config.offer.name);
         }
+    }
+
+    /// Waits while the controller is away.
+    async fn connected(&self) -> io::Result<Connection> {
+        let mut connections = self.connection.subscribe();
+        let open = connections.wait_for(|it| it.close_reason().is_none()).await;
+        Ok(open.map_err(io::Error::other)?.clone())
     }
 
     fn bind_for_ranks(&self) -> Result<UdpSocket, BindError> {

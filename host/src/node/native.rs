@@ -91,6 +91,7 @@ mod tests {
             files: Files::default(),
             node: 0,
             placement: vec![0, 0, 1],
+            hosts: Vec::new(),
             cpus_per_rank,
             memory_per_rank: Size(1 << 20),
             gpus: Gpus::None,

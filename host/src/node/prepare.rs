@@ -2,12 +2,14 @@
 
 use std::io;
 use std::num::NonZeroUsize;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_wire::blob::BlobHash;
 use gangway_wire::limits::Limit;
+use gangway_wire::native::Gpus;
 use gangway_wire::protocol::Share;
 use gangway_wire::spec::{Place, Program};
 use tokio::time::timeout;
@@ -19,9 +21,16 @@ use super::native::{self, Forbidden};
 use super::ports::BindError;
 use super::shared_root::SharedDir;
 use super::staging::{self, Staged};
+use super::steps::Home;
+use super::steps::mirror::{self, Lent};
 use super::{NodeDir, Site, fetch, housekeeping, off_thread};
 use crate::compiler::{CompileError, CompiledModule};
-use crate::runner::{Grant, GuestPlan, Handover, HplPlan, Plan, PrepareError, Runner, Work};
+use crate::runner::{
+    Grant, GuestPlan, Handover, HplPlan, Plan, PrepareError, Runner, ScriptPlan, Work,
+};
+
+/// For a script's variables and pipes. Its steps have the job's own memory.
+const SCRIPT_MEMORY: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum NotReady {
@@ -49,7 +58,19 @@ pub(super) enum NotReady {
 pub(super) enum Workplace {
     Granted,
     Staged(Staged),
+    Lent(Lent),
     Shared(SharedDir),
+}
+
+impl Workplace {
+    pub fn dir(&self) -> Option<BorrowedFd<'_>> {
+        match self {
+            Self::Granted => None,
+            Self::Staged(staged) => Some(staged.scratch.dir().as_fd()),
+            Self::Lent(lent) => Some(lent.scratch.dir.as_fd()),
+            Self::Shared(dir) => Some(dir.as_fd()),
+        }
+    }
 }
 
 pub(super) struct Launched {
@@ -57,12 +78,15 @@ pub(super) struct Launched {
     pub lease: Lease,
     /// If the runner may be kept for another task.
     pub kinship: Option<Kinship>,
+    /// On which a script asks for steps.
+    pub link: Option<tokio::net::UnixStream>,
 }
 
-/// The slow part, which may be dropped at any point. A native kernel has no module.
+/// The slow part, which may be dropped at any point. Only an inner step has a `home`.
 pub(super) async fn gather(
     site: &Arc<Site>,
     share: &Share,
+    home: Option<&Home>,
 ) -> Result<(Option<CompiledModule>, Workplace), NotReady> {
     let module = async {
         match share.step.program {
@@ -78,7 +102,7 @@ pub(super) async fn gather(
             _ => Ok(None),
         }
     };
-    tokio::try_join!(module, workplace(site, share))
+    tokio::try_join!(module, workplace(site, share, home))
 }
 
 async fn compiled(site: &Site, share: &Share, hash: BlobHash) -> Result<CompiledModule, NotReady> {
@@ -109,13 +133,22 @@ async fn compiled(site: &Site, share: &Share, hash: BlobHash) -> Result<Compiled
         .await?)
 }
 
-async fn workplace(site: &Arc<Site>, share: &Share) -> Result<Workplace, NotReady> {
+async fn workplace(
+    site: &Arc<Site>,
+    share: &Share,
+    home: Option<&Home>,
+) -> Result<Workplace, NotReady> {
     match (&share.files.place, &site.premises) {
         (Place::Granted(_), None) => Ok(Workplace::Granted),
         (Place::Granted(grants), Some(_)) if grants.is_empty() => Ok(Workplace::Granted),
         (Place::Staged { .. }, Some(premises)) => {
-            let staged = staging::stage(site, premises, share).await;
-            staged.map(Workplace::Staged).map_err(NotReady::Staging)
+            let staged = match home {
+                Some(home) => {
+                    (mirror::lend(site, premises, share, home).await).map(Workplace::Lent)
+                }
+                None => (staging::stage(site, premises, share).await).map(Workplace::Staged),
+            };
+            staged.map_err(NotReady::Staging)
         }
         (Place::Shared, Some(_)) => {
             let (site, owner) = (Arc::clone(site), share.owner.clone());
@@ -144,8 +177,11 @@ pub(super) fn launch(
         Workplace::Staged(staged) => staged.scratch.within().unzip(),
         _ => (None, None),
     };
-    // A module cannot use them, but keeps them from others all the same.
-    let devices = lease.add_devices(&config.offer, share.gpus, ranks)?;
+    let is_script = matches!(share.step.program, Program::Script(_));
+    // A module cannot use them, but keeps them from others all the same. A script leaves them to its steps.
+    let gpus = if is_script { Gpus::None } else { share.gpus };
+    let devices = lease.add_devices(&config.offer, gpus, ranks)?;
+    let is_in_scratch = matches!(workplace, Workplace::Staged(_) | Workplace::Lent(_));
     let work = match (&share.step.program, module) {
         (Program::Hpl(spec), _) => {
             native::admit(&config.offer, share, spec)?;
@@ -158,29 +194,36 @@ pub(super) fn launch(
                     .map(Premises::driver_dir),
             })
         }
-        (_, module) => Work::Guest(GuestPlan {
+        (Program::Script(_) | Program::Builtin | Program::Allocation, _) => {
+            Work::Script(script_plan(share, is_in_scratch))
+        }
+        (Program::Module(_), module) => Work::Guest(GuestPlan {
             module: module.ok_or(NotReady::Fetch(io::ErrorKind::NotFound.into()))?,
             args: share.step.args.clone(),
             env: share.step.env.clone(),
             dirs: grants(&share.files.place),
             working_dir: share.files.submit_dir.clone(),
-            is_in_scratch: matches!(workplace, Workplace::Staged(_)),
+            is_in_scratch,
             blas_threads: native::blas_threads(&config.offer, share)?,
             kept_in: (series.as_ref()).map(|_| name.unwrap_or(".".as_ref()).into()),
         }),
     };
-    let spans_nodes = ranks < share.placement.len();
+    let (mut link, mut socket) = (None, None);
+    if is_script {
+        let ends = step_link().map_err(PrepareError::from)?;
+        (link, socket) = (Some(ends.0), Some(ends.1));
+    } else if ranks < share.placement.len() {
+        socket = Some(site.bind_for_ranks()?.into());
+    }
     let handover = Handover {
-        socket: spans_nodes.then(|| site.bind_for_ranks()).transpose()?,
-        working_dir: match (&work, workplace) {
-            (Work::Hpl(_), _) | (_, Workplace::Granted) => None,
-            (_, Workplace::Staged(staged)) => {
-                Some(parent.map_or(staged.scratch.dir(), |it| &it.dir).as_fd())
-            }
-            (_, Workplace::Shared(dir)) => Some(dir.as_fd()),
+        socket,
+        working_dir: match (&work, parent) {
+            (Work::Hpl(_), _) => None,
+            (_, Some(parent)) => Some(parent.dir.as_fd()),
+            (_, None) => workplace.dir(),
         },
     };
-    let plan = Plan {
+    let mut plan = Plan {
         work,
         node_name: config.offer.name.clone(),
         node: share.node,
@@ -188,10 +231,19 @@ pub(super) fn launch(
         memory_per_rank: share.memory_per_rank.0,
         memory_is_reserved: share.memory_is_reserved,
         limits: share.step.limits.clone(),
-        cores: lease.add_cores(ranks, share.cpus_per_rank as usize),
+        spent: match workplace {
+            Workplace::Lent(lent) => lent.spent,
+            _ => [0, 0],
+        },
+        cores: Vec::new(),
         crowded: config.crowded,
         reproducible: share.step.reproducible,
+        manner: share.step.manner.clone(),
     };
+    match is_script {
+        true => (plan.placement, plan.memory_per_rank) = (vec![share.node], SCRIPT_MEMORY),
+        false => plan.cores = lease.add_cores(ranks, share.cpus_per_rank as usize),
+    }
     let kinship = series.map(|it| Kinship::new(it, &plan, handover.working_dir, parent.cloned()));
     let kinship = kinship.transpose().map_err(PrepareError::from)?;
     let runner = match kinship.as_ref().and_then(|it| site.kept.take(it)) {
@@ -205,7 +257,32 @@ pub(super) fn launch(
         runner,
         lease,
         kinship,
+        link,
     })
+}
+
+fn script_plan(share: &Share, is_in_scratch: bool) -> ScriptPlan {
+    let homes = share.placement.iter();
+    let hosts = homes.filter_map(|&node| share.hosts.get(node as usize));
+    ScriptPlan {
+        script: match &share.step.program {
+            Program::Script(script) => Some(script.clone()),
+            _ => None,
+        },
+        args: share.step.args.clone(),
+        env: share.step.env.clone(),
+        dirs: grants(&share.files.place),
+        working_dir: share.files.submit_dir.clone(),
+        is_in_scratch,
+        node_file: hosts.map(|host| format!("{host}\n")).collect(),
+    }
+}
+
+/// The node's end, and the evaluator's.
+fn step_link() -> io::Result<(tokio::net::UnixStream, OwnedFd)> {
+    let (near, far) = UnixStream::pair()?;
+    near.set_nonblocking(true)?;
+    Ok((tokio::net::UnixStream::from_std(near)?, far.into()))
 }
 
 fn grants(place: &Place) -> Vec<Grant> {

@@ -14,10 +14,14 @@ use cap_std::fs::{Dir, DirEntry, Permissions, PermissionsExt};
 use cap_std::time::SystemTime;
 use parking_lot::Mutex;
 
+use super::hashes::Hashes;
+
 const PRIVATE: u32 = 0o700;
 
 pub(super) struct Scratch {
     pub dir: Dir,
+    /// As of the last time that it was listed.
+    pub hashes: Mutex<Hashes>,
     path: PathBuf,
     unwanted: AtomicBool,
     /// An array's directory, which goes after those of its tasks.
@@ -57,6 +61,7 @@ impl Tenancy {
         Self(Arc::new(Scratch {
             as_found: marks_of_use(&dir),
             dir,
+            hashes: Mutex::default(),
             path,
             unwanted: AtomicBool::new(false),
             parent,

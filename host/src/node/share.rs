@@ -1,21 +1,24 @@
 //! The task that sees a share from its order to its discarding, with or without a controller.
 
 use std::io;
-use std::pin::pin;
 use std::sync::Arc;
 
 use gangway_wire::gang::Outcome;
 use gangway_wire::job::Usage;
 use gangway_wire::limits::Limit;
 use gangway_wire::protocol::{Share, ShareEnd};
-use tokio::time::{Instant, timeout_at};
+use gangway_wire::spec::Program;
+use tokio::time::Instant;
 
-use super::held::{Collected, Ended, Held, Start};
+use super::held::{Collected, Ended, Held};
 use super::input::Input;
 use super::output::Recorder;
 use super::prepare::{self, Launched, NotReady, Workplace};
+use super::steps::Home;
+use super::steps::caller::Caller;
+use super::vigil::{Watch, hold};
 use super::{Site, collect, off_thread};
-use crate::runner::{Event, Runner};
+use crate::runner::Runner;
 
 /// These keep every report well inside a frame, whatever a guest names its functions.
 const MAX_TEXT_BYTES: usize = 4096;
@@ -69,20 +72,27 @@ impl Life {
                 }
             }
         };
+        Home::close(&self.site, self.share.key, &self.held).await;
         let (held, mut collected) = (&self.held, self.collected);
         let (end, at, usage) = (clipped(end), Instant::now(), self.usage);
         held.journal.close();
         held.update(|state| state.ended = Some(Ended { end, at, usage }));
 
         let discarded = || held.until(|state| state.discarded);
-        if let Workplace::Staged(staged) = &self.workplace
-            && held.look(|state| state.start.is_some())
-        {
-            let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
+        let origin = match &self.workplace {
+            // Its steps have reported all that they made.
+            _ if self.share.step.program == Program::Allocation => None,
+            Workplace::Staged(it) => Some((it.scratch.share(), Arc::clone(&it.inputs))),
+            Workplace::Lent(it) => Some(Arc::clone(&it.scratch)).zip(it.inputs.clone()),
+            Workplace::Granted | Workplace::Shared(_) => None,
+        };
+        if let Some((scratch, inputs)) = origin.filter(|_| held.look(|it| it.start.is_some())) {
             tokio::select! {
                 found = off_thread(move || collect::collect(scratch, &inputs)) => match found {
                     Ok((results, notes)) => {
-                        if results.is_none() && notes.is_empty() && self.share.inputs.is_empty() {
+                        if let Workplace::Staged(staged) = &self.workplace
+                            && results.is_none() && notes.is_empty() && self.share.inputs.is_empty()
+                        {
                             staged.scratch.mark_clean();
                         }
                         collected.results = results;
@@ -102,18 +112,41 @@ impl Life {
     async fn run(&mut self) -> Result<ShareEnd, NotReady> {
         let (site, held) = (Arc::clone(&self.site), Arc::clone(&self.held));
         let stopped = || held.until(|state| state.stopped);
+        let stay = match self.share.key.is_inner() {
+            true => match Home::enter(&site, self.share.key).await {
+                None => return Ok(ShareEnd::Stopped),
+                stay => stay,
+            },
+            false => None,
+        };
+        let home = stay.as_ref().map(|(home, _turn)| &**home);
         let caches = site.caches.read().await;
         let module;
         (module, self.workplace) = tokio::select! {
             biased;
             () = stopped() => return Ok(ShareEnd::Stopped),
-            gathered = prepare::gather(&site, &self.share) => gathered?,
+            gathered = prepare::gather(&site, &self.share, home) => gathered?,
         };
+        let program = &self.share.step.program;
+        if program.has_steps() {
+            let home = Home::new(&self.workplace, *program != Program::Allocation);
+            held.update(|state| state.home = Some(home));
+        }
+        if *program == Program::Allocation {
+            drop(caches);
+            return Ok(hold(&held).await);
+        }
         let Launched {
             mut runner,
             lease,
             kinship,
+            link,
         } = prepare::launch(&site, &self.share, module, &self.workplace)?;
+        let mut calls = tokio::task::JoinSet::new();
+        if let Some(link) = link {
+            let caller = Caller::new(&site, &self.share, &self.workplace);
+            calls.spawn(caller.map_err(NotReady::Staging)?.serve(link));
+        }
         let ready = tokio::select! {
             ready = runner.ready() => Some(ready),
             () = stopped() => None,
@@ -129,6 +162,7 @@ impl Life {
             Some(Err(cause)) => Err(cause.into()),
             None => Ok(ShareEnd::Stopped),
         };
+        calls.shutdown().await;
         let parting = runner.part().await;
         (self.usage, self.collected.unopened) = (parting.usage, parting.unopened);
         if let Some((runner, kinship)) = parting.idle.zip(kinship) {
@@ -140,11 +174,10 @@ impl Life {
 
     async fn start_on_cue(&mut self, runner: &mut Runner) -> ShareEnd {
         let held = &*self.held;
-        let start = tokio::select! {
-            biased;
-            () = held.until(|state| state.stopped) => return ShareEnd::Stopped,
-            start = held.when(|state| state.start.clone()) => start,
+        let Some(mut watch) = Watch::from_cue(held).await else {
+            return ShareEnd::Stopped;
         };
+        let start = &watch.start;
         // It fails only if the runner has died, and its last event says how.
         if runner
             .start(start.peers.clone(), start.time_left())
@@ -160,11 +193,6 @@ impl Life {
             None => limits.chosen(Limit::Log).unwrap_or(u64::MAX),
         };
         let mut recorder = Recorder::new(&held.journal, log_limit);
-        let mut watch = Watch {
-            held,
-            start,
-            halted: None,
-        };
         if let Workplace::Shared(dir) = &self.workplace {
             watch
                 .over(runner, recorder.open_files(dir, &self.share))
@@ -173,93 +201,6 @@ impl Life {
         let end = watch.supervise(runner, &mut recorder).await;
         self.collected.notes = recorder.into_notes();
         end
-    }
-}
-
-/// Kills a runner when it must die. The node keeps the time, so a controller's absence cannot lengthen it.
-struct Watch<'a> {
-    held: &'a Held,
-    start: Start,
-    halted: Option<ShareEnd>,
-}
-
-enum Alarm {
-    Halt(ShareEnd),
-    Revised(Start),
-}
-
-impl Watch<'_> {
-    /// Records output until the runner is gone.
-    async fn supervise(mut self, runner: &mut Runner, recorder: &mut Recorder<'_>) -> ShareEnd {
-        loop {
-            let event = tokio::select! {
-                biased;
-                alarm = self.alarm() => {
-                    self.heed(runner, alarm);
-                    continue;
-                }
-                event = runner.next_event() => event,
-            };
-            match (event, &self.halted) {
-                (Event::Output { stream, bytes }, _) => {
-                    self.over(runner, recorder.record(stream, bytes)).await;
-                    if let (Some(breach), None) = (recorder.breach(), &self.halted) {
-                        let why = ShareEnd::Finished(Outcome::OverLimit(breach));
-                        self.heed(runner, Alarm::Halt(why));
-                    }
-                }
-                // Output was lost, even if the ranks finished before the kill.
-                (Event::Ended(_), Some(why @ ShareEnd::Finished(_))) => return why.clone(),
-                (Event::Ended(Outcome::Broken { .. } | Outcome::PeerLost { .. }), Some(why)) => {
-                    return why.clone();
-                }
-                // The ranks had their say before the kill, if there was one.
-                (Event::Ended(outcome), _) => return ShareEnd::Finished(outcome),
-            }
-        }
-    }
-
-    /// Keeps watch while `work` waits for a reader or a disk.
-    async fn over(&mut self, runner: &mut Runner, work: impl Future<Output = ()>) {
-        let mut work = pin!(work);
-        loop {
-            tokio::select! {
-                biased;
-                () = &mut work => return,
-                alarm = self.alarm() => self.heed(runner, alarm),
-            }
-        }
-    }
-
-    async fn alarm(&self) -> Alarm {
-        let news = self.held.when(|state| match &state.start {
-            _ if state.stopped => Some(Alarm::Halt(ShareEnd::Stopped)),
-            Some(start) if start.revision > self.start.revision => {
-                Some(Alarm::Revised(start.clone()))
-            }
-            _ => None,
-        });
-        match self.start.deadline {
-            _ if self.halted.is_some() => std::future::pending().await,
-            Some(deadline) => {
-                (timeout_at(deadline, news).await).unwrap_or(Alarm::Halt(ShareEnd::TimedOut))
-            }
-            None => news.await,
-        }
-    }
-
-    fn heed(&mut self, runner: &mut Runner, alarm: Alarm) {
-        match alarm {
-            Alarm::Halt(why) => {
-                runner.kill();
-                self.held.journal.stop_blocking();
-                self.halted = Some(why);
-            }
-            Alarm::Revised(start) => {
-                runner.revise(start.time_left());
-                self.start = start;
-            }
-        }
     }
 }
 

@@ -52,6 +52,38 @@ impl Inputs {
             || entry == Entry::Directory && self.first_inside(path).is_some()
     }
 
+    /// What `other` does not have alike.
+    pub fn without(&self, other: &Self) -> Self {
+        let own = self
+            .0
+            .iter()
+            .filter(|(path, entry)| !other.has(path, **entry));
+        Self(own.map(|(path, entry)| (path.clone(), *entry)).collect())
+    }
+
+    /// The bytes and the files that it takes from a job's limits.
+    pub fn weight(&self) -> [u64; 2] {
+        [manifest::on_disk(self.entries()).0, self.0.len() as u64]
+    }
+
+    /// Directories that this leaves empty go too. Blocks.
+    pub fn remove_from(&self, scratch: &Scratch) -> io::Result<()> {
+        for (path, entry) in self.entries() {
+            match entry {
+                Entry::File { .. } => scratch.dir.remove_file(path),
+                Entry::Directory => scratch.dir.remove_dir(path),
+            }
+            .map_err(about(path))?;
+            let mut parents = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
+            parents.find(|parent| scratch.dir.remove_dir(parent).is_err());
+        }
+        Ok(())
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&str, Entry)> {
+        self.0.iter().map(|(path, entry)| (path.as_str(), *entry))
+    }
+
     fn first_inside(&self, dir: &str) -> Option<&str> {
         let prefix = format!("{dir}/");
         let (next, _) = self.0.range(prefix.clone()..).next()?;
@@ -60,15 +92,14 @@ impl Inputs {
 
     /// Fails unless the copies, and the blobs that the cache lacks, fit on the disk of `dir`. Blocks.
     fn check_room(&self, store: &BlobStore, dir: &Path) -> io::Result<()> {
-        let entries = || self.0.iter().map(|(path, entry)| (path.as_str(), *entry));
         let missing = |(_, entry)| match entry {
             Entry::File { hash, size } if !store.contains(hash) => {
                 Some((hash, blob::on_disk(size)))
             }
             _ => None,
         };
-        let missing: BTreeMap<_, _> = entries().filter_map(missing).collect();
-        let copies = manifest::on_disk(entries()).0;
+        let missing: BTreeMap<_, _> = self.entries().filter_map(missing).collect();
+        let copies = manifest::on_disk(self.entries()).0;
         let needed = Size(missing.into_values().fold(copies, u64::saturating_add));
         let free = free_space(dir)?;
         if needed > free {
@@ -111,41 +142,73 @@ pub(super) async fn stage(
     premises: &Premises,
     share: &Share,
 ) -> io::Result<Staged> {
-    let (store, mut inputs) = (&premises.blobs, Inputs::default());
-    for &hash in &share.inputs {
-        fetch::into_cache(site, store, share.key, hash, manifest::MAX_BYTES).await?;
-        let path = store.path(hash);
-        let read = move || {
-            inputs.overlay(&Manifest::decode(&std::fs::read(path)?).map_err(io::Error::other)?);
-            Ok(inputs)
-        };
-        inputs = off_thread(read).await?;
-    }
-    if !share.inputs.is_empty() {
-        let (store, dir) = (store.clone(), premises.dir.clone());
-        inputs = off_thread(move || inputs.check_room(&store, &dir).map(|()| inputs)).await?;
-    }
-    fetch_files(site, store, share.key, &inputs).await?;
-
-    let (path, store) = (premises.new_scratch(share.key), store.clone());
-    let (site, series) = (Arc::clone(site), Series::of(share));
+    let inputs = read_inputs(site, premises, share.key, &share.inputs).await?;
+    let path = premises.new_scratch(share.key);
+    let (own, series) = (Arc::clone(site), Series::of(share));
     let vacant = series.as_ref().and_then(|it| site.kept.vacant_scratch(it));
     let begin = move || {
-        let parent = series.map(|series| site.kept.parent(series, path.clone()));
+        let parent = series.map(|series| own.kept.parent(series, path.clone()));
         Tenancy::begin_in(path, parent.transpose()?)
     };
-    let staged = Staged {
-        scratch: match vacant {
-            Some(scratch) => scratch,
-            None => off_thread(begin).await?,
-        },
-        inputs: Arc::new(inputs),
+    let scratch = match vacant {
+        Some(scratch) => scratch,
+        None => off_thread(begin).await?,
     };
-    if !share.inputs.is_empty() {
-        let (scratch, inputs) = (staged.scratch.share(), Arc::clone(&staged.inputs));
-        off_thread(move || inputs.copy(&store, &scratch)).await?;
+    let inputs = bring(site, premises, share.key, inputs, &scratch.share()).await?;
+    Ok(Staged { scratch, inputs })
+}
+
+pub(super) async fn read_manifest(
+    site: &Site,
+    premises: &Premises,
+    key: StepKey,
+    hash: BlobHash,
+) -> io::Result<Manifest> {
+    fetch::into_cache(site, &premises.blobs, key, hash, manifest::MAX_BYTES).await?;
+    let path = premises.blobs.path(hash);
+    off_thread(move || Manifest::decode(&std::fs::read(path)?).map_err(io::Error::other)).await
+}
+
+/// Lays the `manifests` over each other.
+pub(super) async fn read_inputs(
+    site: &Site,
+    premises: &Premises,
+    key: StepKey,
+    manifests: &[BlobHash],
+) -> io::Result<Inputs> {
+    let mut inputs = Inputs::default();
+    for &hash in manifests {
+        let manifest = read_manifest(site, premises, key, hash).await?;
+        let lay = move || {
+            inputs.overlay(&manifest);
+            Ok(inputs)
+        };
+        inputs = off_thread(lay).await?;
     }
-    Ok(staged)
+    Ok(inputs)
+}
+
+/// Puts copies of `inputs` in `scratch`, and gives them back.
+pub(super) async fn bring(
+    site: &Arc<Site>,
+    premises: &Premises,
+    key: StepKey,
+    inputs: Inputs,
+    scratch: &Arc<Scratch>,
+) -> io::Result<Arc<Inputs>> {
+    let inputs = Arc::new(inputs);
+    if inputs.0.is_empty() {
+        return Ok(inputs);
+    }
+    let (all, store, dir) = (
+        Arc::clone(&inputs),
+        premises.blobs.clone(),
+        premises.dir.clone(),
+    );
+    off_thread(move || all.check_room(&store, &dir)).await?;
+    fetch_files(site, &premises.blobs, key, &inputs).await?;
+    let (store, scratch) = (premises.blobs.clone(), Arc::clone(scratch));
+    off_thread(move || inputs.copy(&store, &scratch).map(|()| inputs)).await
 }
 
 async fn fetch_files(

@@ -25,21 +25,18 @@ impl Blank {
 
     /// Native code needs variables, which only a new process can be given.
     pub(super) fn for_work(work: &Work, spare: Option<Self>) -> io::Result<Self> {
-        let mut command = match work {
-            Work::Guest(_) => Role::Runner.command(),
-            Work::Hpl(_) => Role::Runner.native_command(),
-        };
+        let mut command;
         match work {
-            Work::Guest(guest) if guest.blas_threads.is_none() => {
-                return spare.map_or_else(Self::spare, Ok);
+            Work::Guest(guest) if guest.blas_threads.is_some() => {
+                command = Role::Runner.command();
+                command.envs(crate::blas::environment());
             }
-            Work::Guest(_) => command.envs(crate::blas::environment()),
-            Work::Hpl(hpl) => command.envs(
-                hpl.driver_dir
-                    .iter()
-                    .flat_map(|dir| drivers::environment(dir)),
-            ),
-        };
+            Work::Guest(_) | Work::Script(_) => return spare.map_or_else(Self::spare, Ok),
+            Work::Hpl(hpl) => {
+                command = Role::Runner.native_command();
+                command.envs((hpl.driver_dir.iter()).flat_map(|dir| drivers::environment(dir)));
+            }
+        }
         Self::start(command)
     }
 

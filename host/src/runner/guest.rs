@@ -7,6 +7,7 @@ use gangway_mpi::{Fabric, Port};
 use gangway_wire::limits::Limits;
 use rustix::fs::{Mode, OFlags, openat};
 
+use super::plan::RankVariables;
 use super::process::Body;
 use super::unopened::Unopened;
 use super::uplink::Uplink;
@@ -22,7 +23,8 @@ use crate::{blas, mpi};
 pub(super) struct Guest {
     program: Program,
     args: Vec<String>,
-    environment: Vec<String>,
+    env: Vec<(String, String)>,
+    rank_variables: RankVariables,
     grants: Arc<Grants>,
     unopened: Option<Arc<Unopened>>,
     node_name: String,
@@ -42,12 +44,9 @@ impl Guest {
         uplink: &'static Uplink,
     ) -> wasmtime::Result<Self> {
         let disk = Disk::new(&plan.limits, guest.is_in_scratch, Spent::end_process);
-        let grants = Arc::new(Grants::open(
-            &guest.dirs,
-            &guest.working_dir,
-            working_dir,
-            disk,
-        )?);
+        disk.count(plan.spent);
+        let grants = Grants::open(&guest.dirs, &guest.working_dir, working_dir, disk)?;
+        let grants = Arc::new(grants.enter(&plan.manner.subdirectory)?);
         let library = guest.blas_threads.map(|_| blas::load()).transpose()?;
         allotment::impose(plan, guest.blas_threads)?;
         let module = guest.module.load(&plan.limits)?;
@@ -60,7 +59,8 @@ impl Guest {
         let program = Program::link(&module, library.as_ref())?;
         Ok(Self {
             args: guest.args.clone(),
-            environment: guest.environment(program.uses_files() && grants.has_working_dir()),
+            env: guest.env.clone(),
+            rank_variables: plan.rank_variables(),
             program,
             grants,
             unopened: unopened.map(|file| Arc::new(Unopened::new(file.into()))),
@@ -85,7 +85,7 @@ impl Guest {
         let grants = Arc::new(Grants::open(&[], &task.working_dir, working_dir, disk)?);
         self.unopened.iter().for_each(|it| it.forget_all());
         Ok(Self {
-            environment: task.environment(self.program.uses_files() && grants.has_working_dir()),
+            env: task.env.clone(),
             grants,
             ..self.clone()
         })
@@ -98,6 +98,21 @@ impl Guest {
         unsafe { self.program.run_alone(self.provisions(port, deadline)) }
     }
 
+    /// As `NAME=value`. A C library learns the working directory from `PWD`, so that is added if
+    /// it has a use for one.
+    fn environment(&self, rank: u32) -> Vec<String> {
+        let mut variables = self.env.clone();
+        self.rank_variables.add_to(&mut variables, rank);
+        if self.program.uses_files() && self.grants.working_dir().is_some() {
+            variables.retain(|(name, _)| name != "PWD");
+            variables.push(("PWD".to_owned(), self.grants.working_path().to_owned()));
+        }
+        let joined = variables.iter();
+        joined
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect()
+    }
+
     fn provisions(&self, port: Port, deadline: Deadline) -> Provisions {
         let (rank, uplink) = (port.world_rank(), self.uplink);
         let unopened = self.unopened.clone();
@@ -105,7 +120,7 @@ impl Guest {
             mpi: mpi::State::new(port, self.node_name.clone(), &self.limits),
             surroundings: Surroundings {
                 args: self.args.clone(),
-                environment: self.environment.clone(),
+                environment: self.environment(rank),
                 grants: Arc::clone(&self.grants),
                 has_stdin: rank == 0,
                 output: Box::new(move |stream, bytes| uplink.output(rank, stream, bytes)),

@@ -16,11 +16,14 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn new(world_size: usize) -> Self {
+    pub(super) fn new(world_size: usize, label: bool) -> Self {
         Self {
             unparsed: BytesMut::new(),
             world_size,
-            lines: Lines::default(),
+            lines: match label {
+                true => Lines::labelled(world_size),
+                false => Lines::default(),
+            },
         }
     }
 
@@ -76,7 +79,7 @@ mod tests {
     fn inbox_with(rank: u32, len: usize, payload: &[u8]) -> Inbox {
         let stream = Stream::Stdout;
         let content = Content::Output { rank, stream };
-        let mut inbox = Inbox::new(2);
+        let mut inbox = Inbox::new(2, false);
         inbox.buffer().extend(Header { content, len }.encode());
         inbox.buffer().extend(payload);
         inbox

@@ -15,6 +15,8 @@ pub(super) struct Lines {
     stdout: StreamState,
     stderr: StreamState,
     batches: VecDeque<(Stream, Vec<u8>)>,
+    /// If each line starts with its rank: the digits of the highest.
+    label_width: Option<usize>,
 }
 
 #[derive(Default)]
@@ -26,6 +28,13 @@ struct StreamState {
 }
 
 impl Lines {
+    pub(super) fn labelled(ranks: usize) -> Self {
+        Self {
+            label_width: Some(ranks.saturating_sub(1).to_string().len()),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn push(&mut self, rank: u32, stream: Stream, bytes: &[u8]) {
         let last_newline = memchr::memrchr(b'\n', bytes);
         let (ending, rest) = bytes.split_at(last_newline.map_or(0, |at| at + 1));
@@ -61,6 +70,7 @@ impl Lines {
         let ended = text.ends_with(b"\n");
         let open = &mut self.state(stream).open;
         let interrupts = open.is_some_and(|writer| writer != rank);
+        let goes_on = *open == Some(rank);
         *open = (!ended).then_some(rank);
 
         let mut batch = self
@@ -70,7 +80,18 @@ impl Lines {
         if interrupts {
             batch.push(b'\n');
         }
-        batch.extend_from_slice(text);
+        match self.label_width {
+            Some(width) => {
+                let label = format!("{rank:width$}: ");
+                for (index, line) in text.split_inclusive(|&byte| byte == b'\n').enumerate() {
+                    if index > 0 || !goes_on {
+                        batch.extend_from_slice(label.as_bytes());
+                    }
+                    batch.extend_from_slice(line);
+                }
+            }
+            None => batch.extend_from_slice(text),
+        }
         self.batches.push_back((stream, batch));
     }
 
@@ -102,6 +123,15 @@ mod tests {
         lines.push(0, Stderr, b"oops\n");
         lines.push(1, Stdout, b"no\n");
         assert_eq!(drain(&mut lines), ["one\nzero\n", "oops\n", "uno\n"]);
+    }
+
+    #[test]
+    fn labels_are_as_wide_as_the_highest_rank() {
+        let mut lines = Lines::labelled(11);
+        lines.push(3, Stdout, b"a\nb");
+        lines.push(10, Stdout, b"c\n");
+        lines.push(3, Stdout, b"d\n");
+        assert_eq!(drain(&mut lines), [" 3: a\n10: c\n 3: bd\n"]);
     }
 
     #[test]

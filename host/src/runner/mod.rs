@@ -1,7 +1,7 @@
 //! The runner: one process per step per node, in which each rank is a thread.
 //!
 //! In the node, [`Runner`] gives a `blank` process a [`Plan`] and hears from it through `inbox`
-//! and `lines`. In the process itself, `process` runs the ranks, as a `guest` or as `hpl`, and
+//! and `lines`. In the process itself, `process` runs the ranks, as a `guest`, a `script` or `hpl`, and
 //! speaks through `uplink`. `protocol` is what passes between the two. `unopened` and `usage`
 //! are what can be learnt even of a runner that was killed. `allotment` is what it may spend.
 //!
@@ -19,6 +19,7 @@ mod plan;
 mod process;
 mod protocol;
 mod reuse;
+pub(crate) mod script;
 mod series;
 mod unopened;
 mod uplink;
@@ -42,7 +43,7 @@ use tokio::task::JoinHandle;
 pub use self::blank::Blank;
 use self::gauge::Gauge;
 use self::inbox::{Garbled, Inbox};
-pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, Work};
+pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, ScriptPlan, Work};
 pub(crate) use self::process::child_main;
 use self::protocol::{Order, Report, Start};
 pub use self::reuse::Parting;
@@ -107,8 +108,10 @@ impl Runner {
         if plan.local_ranks().is_empty() {
             return Err(PrepareError::NoRanks);
         }
-        if let Work::Guest(guest) = &mut plan.work {
-            for grant in &mut guest.dirs {
+        if let Work::Guest(GuestPlan { dirs, .. }) | Work::Script(ScriptPlan { dirs, .. }) =
+            &mut plan.work
+        {
+            for grant in dirs {
                 grant.host = std::path::absolute(&grant.host)?;
             }
         }
@@ -128,7 +131,7 @@ impl Runner {
             child,
             link: UnixStream::from_std(link)?,
             link_open: true,
-            inbox: Inbox::new(plan.placement.len()),
+            inbox: Inbox::new(plan.placement.len(), plan.manner.label),
             outcome: None,
             plan,
             was_killed: false,

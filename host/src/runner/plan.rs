@@ -1,12 +1,12 @@
 //! What a node tells a runner to run.
 
-use std::net::UdpSocket;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 
 use gangway_wire::gpu::DeviceId;
 use gangway_wire::hpl::HplSpec;
 use gangway_wire::limits::Limits;
+use gangway_wire::spec::{Manner, Script};
 use serde::{Deserialize, Serialize};
 
 use crate::compiler::CompiledModule;
@@ -25,18 +25,22 @@ pub struct Plan {
     /// Whether the scheduler set that memory aside.
     pub memory_is_reserved: bool,
     pub limits: Limits,
+    /// The bytes and files that the job's earlier steps have used of those.
+    pub spent: [u64; 2],
     /// The cores of each of this node's ranks, in their order. Empty if they are not pinned.
     pub cores: Vec<Vec<usize>>,
     /// Whether threads outnumber cores, so that a waiting rank should not spin.
     pub crowded: bool,
     /// Whether reductions must give the same bits wherever the ranks are placed.
     pub reproducible: bool,
+    pub manner: Manner,
 }
 
 /// What the node has opened for a runner.
 pub struct Handover<'a> {
-    /// On which the other runners of the gang reach this one, if there are any.
-    pub socket: Option<UdpSocket>,
+    /// On which the other runners of the gang reach this one, if there are any. A script has none, and
+    /// asks for its steps on this instead.
+    pub socket: Option<OwnedFd>,
     /// A guest's working directory, unless that is among its grants.
     pub working_dir: Option<BorrowedFd<'a>>,
 }
@@ -46,6 +50,38 @@ pub struct Handover<'a> {
 pub enum Work {
     Guest(GuestPlan),
     Hpl(HplPlan),
+    Script(ScriptPlan),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScriptPlan {
+    /// Without one, `args` name one of the evaluator's own commands.
+    pub script: Option<Script>,
+    /// These five are as a guest's.
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub dirs: Vec<Grant>,
+    pub working_dir: String,
+    pub is_in_scratch: bool,
+    /// What `$PBS_NODEFILE` holds.
+    pub node_file: String,
+}
+
+/// Tells each rank which it is, as Slurm would, in a step that asks for that.
+#[derive(Clone, Copy)]
+pub(super) struct RankVariables {
+    first_local_rank: Option<u32>,
+}
+
+impl RankVariables {
+    pub(super) fn add_to(self, env: &mut Vec<(String, String)>, rank: u32) {
+        let Some(first) = self.first_local_rank else {
+            return;
+        };
+        let own = [("SLURM_PROCID", rank), ("SLURM_LOCALID", rank - first)];
+        env.retain(|(name, _)| own.iter().all(|(own, _)| own != name));
+        env.extend(own.map(|(name, value)| (name.into(), value.to_string())));
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -100,6 +136,13 @@ impl Plan {
         (self.memory_per_rank).saturating_mul(self.local_ranks().len() as u64)
     }
 
+    pub(super) fn rank_variables(&self) -> RankVariables {
+        let first = self.local_ranks().first().copied();
+        RankVariables {
+            first_local_rank: first.filter(|_| self.manner.scheduler_variables),
+        }
+    }
+
     pub(super) fn is_kept(&self) -> bool {
         matches!(&self.work, Work::Guest(guest) if guest.kept_in.is_some())
     }
@@ -116,21 +159,5 @@ impl Plan {
 
     pub(super) fn spans_nodes(&self) -> bool {
         self.placement.iter().any(|&node| node != self.node)
-    }
-}
-
-impl GuestPlan {
-    /// The guest's variables, as `NAME=value`. Its C library learns the working directory from
-    /// `PWD`, so that is added if it has a use for one.
-    pub(super) fn environment(&self, uses_working_dir: bool) -> Vec<String> {
-        let mut variables = self.env.clone();
-        if uses_working_dir {
-            variables.retain(|(name, _)| name != "PWD");
-            variables.push(("PWD".to_owned(), self.working_dir.clone()));
-        }
-        let joined = variables
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        joined.collect()
     }
 }

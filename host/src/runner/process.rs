@@ -16,6 +16,7 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 use super::guest::Guest;
 use super::hpl::Hpl;
 use super::protocol::{self, Order, Start};
+use super::script::Evaluator;
 use super::uplink::Uplink;
 use super::{Plan, Work, series};
 use crate::sandbox::{self, Deadline, Failure};
@@ -81,7 +82,7 @@ fn take_uplink() -> io::Result<&'static Uplink> {
 
 /// Starts the ranks, and gives the end of their walltime.
 fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
-    let socket = protocol::receive_descriptor(uplink.socket())?.map(UdpSocket::from);
+    let mut socket = protocol::receive_descriptor(uplink.socket())?;
     let working_dir = protocol::receive_descriptor(uplink.socket())?;
     let unopened = protocol::receive_descriptor(uplink.socket())?;
     let plan: Plan = protocol::read_order(uplink.socket())?;
@@ -91,6 +92,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
         let guest = Guest::load(&plan, guest, working_dir, unopened, uplink)?;
         match series::serve(guest, ground, &plan, uplink)? {}
     }
+    let link = socket.take_if(|_| !plan.spans_nodes());
+    let socket = socket.map(UdpSocket::from);
     let address = socket.as_ref().map(UdpSocket::local_addr).transpose()?;
     let socket = socket.map(Socket::new).transpose()?;
     pin(&plan.cores.concat());
@@ -98,6 +101,9 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     let body: Box<dyn Body> = match &plan.work {
         Work::Guest(guest) => Box::new(Guest::load(&plan, guest, working_dir, unopened, uplink)?),
         Work::Hpl(hpl) => Box::new(Hpl::load(&plan, hpl, uplink)?),
+        Work::Script(script) => {
+            Box::new(Evaluator::load(&plan, script, working_dir, link, uplink)?)
+        }
     };
 
     let identity = socket.is_some().then(Identity::generate).transpose()?;

@@ -54,7 +54,7 @@ impl Runner {
 
     /// Gives an idle runner its next task, whose plan must have the same [`Plan::likeness`].
     pub fn assign(&mut self, plan: Plan) {
-        self.inbox = Inbox::new(plan.placement.len());
+        self.inbox = Inbox::new(plan.placement.len(), plan.manner.label);
         (self.plan, self.is_idle) = (plan, false);
     }
 }

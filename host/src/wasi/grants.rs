@@ -81,7 +81,7 @@ pub(crate) struct Grants {
     working_dir: String,
     /// Whether a read-only grant can be reached through a writable one.
     nested: bool,
-    pub(super) disk: Disk,
+    pub(crate) disk: Disk,
 }
 
 impl Grants {
@@ -115,10 +115,32 @@ impl Grants {
         })
     }
 
-    pub(crate) fn has_working_dir(&self) -> bool {
-        self.roots
-            .iter()
-            .any(|root| self.is_working_dir(&root.guest))
+    /// Makes `subdirectory` of the working directory the working directory, and keeps the rest.
+    pub(crate) fn enter(mut self, subdirectory: &str) -> std::result::Result<Self, GrantError> {
+        if let Some(dir) = self.working_dir().filter(|_| !subdirectory.is_empty()) {
+            // The new grant is writable, so it must not open a way into a read-only one.
+            if self.roots.iter().any(|root| !root.writable) {
+                let (host, cause) = (subdirectory.into(), io::ErrorKind::Unsupported.into());
+                return Err(GrantError { host, cause });
+            }
+            let host = Path::new(&self.working_dir).join(subdirectory);
+            let guest = host.to_string_lossy().into_owned();
+            let root = (dir.open_dir(subdirectory))
+                .and_then(|dir| Root::handed_over(dir.into_std_file().into(), &guest));
+            self.roots
+                .push(root.map_err(|cause| GrantError { host, cause })?);
+            self.working_dir = guest;
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn working_dir(&self) -> Option<&Dir> {
+        let root = self.roots.iter().find(|it| self.is_working_dir(&it.guest));
+        root.map(|root| &*root.dir)
+    }
+
+    pub(crate) fn working_path(&self) -> &str {
+        &self.working_dir
     }
 
     pub(super) fn is_working_dir(&self, guest_path: &str) -> bool {

@@ -1,22 +1,23 @@
 //! One try at running a job: what its nodes need, its start, and whether it ends or is requeued.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{End, Ending, JobId, Progress, Results, Run, StepInfo};
-use gangway_wire::manifest::Manifest;
-use gangway_wire::spec::{Mode, Place};
+use gangway_wire::protocol::Share;
+use gangway_wire::spec::{Memory, Mode, Place, Program};
 use gangway_wire::units::Time;
 
-use super::Core;
-use super::gang::{Aftermath, Gang, Unready};
-use super::lifecycle::{MUSTER, RETRY};
+use super::allocation::Allocation;
+use super::gang::{self, Aftermath, Gang, Muster, Unready};
+use super::lifecycle::MUSTER;
 use super::queue::Launch;
 use super::refusal::{Refusal, Result};
+use super::variables::Variables;
+use super::{Core, harvest};
 use crate::store::{Fence, Filter, JobRecord, Seating};
 
-/// How many notes of one kind a job's record takes.
-const MAX_NOTES: usize = 20;
 /// Over all of a job's manifests. The controller and each node hold a list of them.
 const MAX_INPUTS: usize = 1_000_000;
 
@@ -25,17 +26,8 @@ impl Core {
         let gang = match self.summon(&launch).await {
             Ok(gang) => gang,
             Err(refusal) => {
-                let (node, reason) = ("the controller".into(), refusal.to_string());
-                let ending = Ending::NotStarted { node, reason };
-                return self
-                    .finish(
-                        launch.record,
-                        End {
-                            at: Time::now(),
-                            ending,
-                        },
-                    )
-                    .await;
+                let end = Aftermath::of_refusal(&refusal).end;
+                return self.finish(launch.record, end).await;
             }
         };
         let (mut aftermath, may_pass) = self.run(&mut launch, gang).await;
@@ -72,34 +64,82 @@ impl Core {
 
     /// Works out what the nodes will need, and tells them to prepare or to go on reporting.
     async fn summon(self: &Arc<Self>, launch: &Launch) -> Result<Gang> {
-        let JobRecord { owner, spec, .. } = &launch.record;
-        let (mut inputs, mut blobs) = (Vec::<BlobHash>::new(), Vec::new());
-        if launch.record.key().is_none() {
+        let record @ JobRecord { owner, spec, .. } = &launch.record;
+        let (mut inputs, mut blobs) = (Vec::new(), HashSet::new());
+        if record.key().is_none() {
             inputs.extend(spec.files.inputs());
             for &source in &spec.files.input_from {
                 inputs.extend(self.results_of(source).await?);
             }
-            let mut entries = 0;
-            for &hash in &inputs {
-                let manifest = self.blobs.manifest(owner, hash).await?;
-                entries += manifest.iter().count();
-                if entries > MAX_INPUTS {
-                    return Err(Refusal::TooManyInputs(MAX_INPUTS));
-                }
-                blobs.extend(manifest.files().map(|(_, hash, _)| hash).chain([hash]));
-            }
+            blobs = self.blobs_in(owner, &inputs).await?;
             blobs.extend(spec.step.program.modules());
         }
-        launch
-            .needs
-            .blobs
-            .get_or_init(|| blobs.into_iter().collect());
+        launch.needs.blobs.get_or_init(|| blobs);
+        let (lines, ranks): (Vec<_>, Vec<_>) = launch.seats.iter().cloned().unzip();
+        let (placement, holdings) = (gang::placement(&ranks), self.holdings(launch));
+        let variables = (spec.step.manner.scheduler_variables)
+            .then(|| Variables::of_job(self, record, &holdings));
+        let share = |node: u32| {
+            let ((line, holding), mut step) = (&holdings[node as usize], spec.step.clone());
+            match &variables {
+                Some(variables) => variables.on_node(node, line, *holding),
+                None => Variables::of_task(record),
+            }
+            .add_to(&mut step.env);
+            let is_evaluator = node == 0 && matches!(step.program, Program::Script(_));
+            if step.program.has_steps() && !is_evaluator {
+                step.program = Program::Allocation;
+            }
+            let hosts = holdings.iter().filter(|_| is_evaluator);
+            Share {
+                key: launch.key,
+                owner: owner.clone(),
+                job_name: spec.name.clone(),
+                task: record.task,
+                step,
+                files: spec.files.clone(),
+                inputs: inputs.clone(),
+                node,
+                placement: placement.clone(),
+                hosts: hosts.map(|(line, _)| line.name.clone()).collect(),
+                cpus_per_rank: spec.resources.cpus_per_rank,
+                memory_per_rank: spec.resources.memory_per_rank(holding.ranks),
+                memory_is_reserved: spec.resources.memory != Memory::Unreserved,
+                gpus: spec.resources.gpus,
+                kernel: spec.resources.kernel,
+                has_input: node == 0 && spec.mode == Mode::Foreground,
+            }
+        };
+        let muster = Muster {
+            key: launch.key,
+            record,
+            lines,
+            log: self.logs.get(launch.key.job)?,
+            stop: launch.stop.clone(),
+        };
         Ok(Gang::summon(
             self,
-            launch,
-            self.logs.get(launch.key.job)?,
-            inputs,
+            muster,
+            record.key().is_none().then_some(share),
         ))
+    }
+
+    /// The `manifests` themselves, and every file in them.
+    pub(super) async fn blobs_in(
+        &self,
+        owner: &str,
+        manifests: &[BlobHash],
+    ) -> Result<HashSet<BlobHash>> {
+        let (mut blobs, mut entries) = (HashSet::new(), 0);
+        for &hash in manifests {
+            let manifest = self.blobs.manifest(owner, hash).await?;
+            entries += manifest.iter().count();
+            if entries > MAX_INPUTS {
+                return Err(Refusal::TooManyInputs(MAX_INPUTS));
+            }
+            blobs.extend(manifest.files().map(|(_, hash, _)| hash).chain([hash]));
+        }
+        Ok(blobs)
     }
 
     /// The manifests of what a job made, or an array's tasks did.
@@ -119,7 +159,8 @@ impl Core {
     /// Also says whether another attempt might fare better.
     async fn run(self: &Arc<Self>, launch: &mut Launch, mut gang: Gang) -> (Aftermath, bool) {
         let record = &mut launch.record;
-        if record.key().is_none() {
+        let is_new = record.key().is_none();
+        if is_new {
             let cards = match gang.ready().await {
                 Ok(cards) => cards,
                 Err(Unready::Passing(ending)) => return (gang.disband(ending).await, true),
@@ -146,10 +187,25 @@ impl Core {
             });
             // Before the start itself, so that no crash can make a job run twice.
             self.save(record).await;
+        }
+        let (record, run) = (&launch.record, launch.record.state.progress.run());
+        let started_at = run.map_or_else(Time::now, |run| run.started_at);
+        let allocation = match record.spec.step.program.has_steps() {
+            true => Some(Allocation::open(self, launch, started_at, gang.reins()).await),
+            false => None,
+        };
+        if is_new {
             self.update(|queue| queue.on_started(record.clone()));
         }
-        let aftermath = gang.run(record, launch.tweaks.clone()).await;
-        record.tweaks = *launch.tweaks.borrow();
+        let cards = record.state.gang.as_ref().map(|gang| gang.cards.clone());
+        let tweaks = launch.tweaks.clone();
+        let mut aftermath = gang
+            .run(started_at, cards.unwrap_or_default(), tweaks)
+            .await;
+        if let Some(allocation) = allocation {
+            allocation.close(&mut aftermath).await;
+        }
+        launch.record.tweaks = *launch.tweaks.borrow();
         let lost_a_node = matches!(aftermath.end.ending, Ending::NodeLost { .. });
         (aftermath, lost_a_node)
     }
@@ -193,43 +249,10 @@ impl Core {
         }
     }
 
-    /// Makes one set of results from those of each node.
     async fn gather(&self, record: &mut JobRecord, aftermath: &mut Aftermath) {
-        let (state, mut all, mut clashes) = (&mut record.state, Manifest::default(), Vec::new());
-        for (node, harvest) in aftermath.harvests.drain(..) {
-            state.notes.extend(
-                harvest
-                    .notes
-                    .into_iter()
-                    .take(MAX_NOTES)
-                    .map(|note| format!("{node}: {note}")),
-            );
-            state.unopened.extend(harvest.unopened);
-            match all.absorb(&harvest.results, &node) {
-                Ok(renamed) => clashes.extend(renamed.into_iter().map(|(path, kept)| {
-                    format!("several nodes wrote {path}; the copy from {node} is {kept}")
-                })),
-                Err(error) => state
-                    .notes
-                    .push(format!("{node}: some results were left out: {error}")),
-            }
-        }
-        if clashes.len() > MAX_NOTES {
-            let more = clashes.drain(MAX_NOTES..).len();
-            clashes.push(format!(
-                "{more} more copies have their node's name added in the same way"
-            ));
-        }
-        state.notes.extend(clashes);
-        state.unopened.sort();
-        state.unopened.dedup();
-        state
-            .unopened
-            .truncate(if aftermath.end.ending == Ending::Completed {
-                0
-            } else {
-                MAX_NOTES
-            });
+        let all = harvest::gather(aftermath);
+        record.state.notes.extend(all.notes);
+        record.state.unopened = all.unopened;
         // Output files are written from the log at a fetch, so they too wait to be fetched.
         let (files, mode) = (&record.spec.files, record.spec.mode);
         let has_output_files = (files.stdout.is_some() || files.stderr.is_some())
@@ -237,26 +260,17 @@ impl Core {
                 (&files.place, mode),
                 (Place::Staged { .. }, Mode::Batch { .. })
             );
-        while (has_output_files || !all.is_empty()) && state.results.is_none() {
-            match self
-                .blobs
-                .put_manifest(&self.quotas, &record.owner, &all)
-                .await
-            {
+        if has_output_files || !all.results.is_empty() {
+            match self.keep_results(record, &all.results).await {
                 Ok(manifest) => {
-                    let (files, size) = (all.files().count() as u32, all.size());
-                    state.results = Some(Results {
+                    record.state.results = Some(Results {
                         manifest,
-                        files,
-                        size,
+                        files: all.results.files().count() as u32,
+                        size: all.results.size(),
                         fetched: false,
                     });
                 }
-                Err(Refusal::Io(error)) => {
-                    tracing::error!("cannot keep the results of job {}: {error}", record.id);
-                    tokio::time::sleep(RETRY).await;
-                }
-                Err(error) => return state.notes.push(format!("the results were lost: {error}")),
+                Err(note) => record.state.notes.push(note),
             }
         }
     }

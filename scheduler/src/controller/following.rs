@@ -1,9 +1,10 @@
 //! Streams a job's output and news to a client, and the client's input to rank 0.
 
 use std::io;
+use std::time::Duration;
 
 use gangway_wire::job::JobId;
-use gangway_wire::protocol::{InputChunk, Order, Reply, Until};
+use gangway_wire::protocol::{InputChunk, Order, Reply, StepKey, Until};
 use gangway_wire::{frame, link};
 use quinn::SendStream;
 use tokio::sync::watch;
@@ -11,13 +12,14 @@ use tokio::sync::watch;
 use super::Core;
 use super::allowance::Allowance;
 use super::refusal::{Refusal, Result};
+use super::roster::Line;
 use crate::store::JobRecord;
 
 /// Counts among a job's followers for as long as it lasts.
-struct Attendance(watch::Sender<usize>);
+pub(super) struct Attendance(watch::Sender<usize>);
 
 impl Attendance {
-    fn new(followers: watch::Sender<usize>) -> Self {
+    pub fn new(followers: watch::Sender<usize>) -> Self {
         followers.send_modify(|count| *count += 1);
         Self(followers)
     }
@@ -26,6 +28,18 @@ impl Attendance {
 impl Drop for Attendance {
     fn drop(&mut self) {
         self.0.send_modify(|count| *count -= 1);
+    }
+}
+
+/// Returns once there has been no follower for as long as `patience`.
+pub(super) async fn unattended(followers: &watch::Sender<usize>, patience: Duration) {
+    let mut followers = followers.subscribe();
+    loop {
+        let back = async { followers.wait_for(|&count| count > 0).await.map(drop) };
+        if tokio::time::timeout(patience, back).await.is_err() {
+            return;
+        }
+        let _ = followers.wait_for(|&count| count == 0).await.map(drop);
     }
 }
 
@@ -100,12 +114,21 @@ pub(super) async fn pass_input(
         .run()
         .and_then(|run| run.nodes.first());
     let (key, node) = record.key().zip(first).ok_or(Refusal::NoInput(record.id))?;
-    let Some(connection) = core.queue.lock().roster.line(node).now() else {
-        return Ok(Reply::Again);
-    };
-    // A rank that does not read keeps the order open, and its node takes only so many at a time.
+    let line = core.queue.lock().roster.line(node);
     let feeder = core.queue.lock().feeder(record.id);
-    let Ok(_turn) = feeder.ok_or(Refusal::NoInput(record.id))?.try_lock_owned() else {
+    let feeder = feeder.ok_or(Refusal::NoInput(record.id))?;
+    feed(&line, key, &feeder, chunk).await
+}
+
+/// A rank that does not read keeps the order open, and its node takes only so many at a time.
+/// So `feeder` is held meanwhile.
+pub(super) async fn feed(
+    line: &Line,
+    key: StepKey,
+    feeder: &tokio::sync::Mutex<()>,
+    chunk: InputChunk,
+) -> Result<Reply> {
+    let (Some(connection), Ok(_turn)) = (line.now(), feeder.try_lock()) else {
         return Ok(Reply::Again);
     };
     let pass = async {
@@ -118,7 +141,7 @@ pub(super) async fn pass_input(
     };
     match pass.await {
         Ok(true) => Ok(Reply::Done),
-        Ok(false) => Err(Refusal::NoInput(record.id)),
+        Ok(false) => Err(Refusal::NoInput(key.job)),
         Err(_) => Ok(Reply::Again),
     }
 }

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{End, Ending, Usage};
-use gangway_wire::protocol::{Cue, Share, ShareEnd};
-use gangway_wire::spec::{Memory, Mode, StepSpec};
+use gangway_wire::protocol::{Cue, Share, ShareEnd, StepKey};
 use gangway_wire::units::{Clock, Time};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
@@ -16,7 +14,8 @@ use tokio::time::{Instant, timeout_at};
 use super::Core;
 use super::lifecycle::RETRY;
 use super::logs::Log;
-use super::queue::Launch;
+use super::refusal::Refusal;
+use super::roster::Line;
 use super::share::{Follower, Harvest, News};
 use super::verdict::Verdict;
 use crate::store::{JobRecord, Tweaks};
@@ -59,56 +58,91 @@ pub(super) struct Gang {
     stop: watch::Receiver<Option<Ending>>,
     /// The latest word for the whole gang. With none, it prepares.
     cue: watch::Sender<Option<Cue>>,
+    tell: mpsc::UnboundedSender<(usize, News)>,
     news: mpsc::UnboundedReceiver<(usize, News)>,
     _followers: JoinSet<()>,
 }
 
+/// Whom to summon, and for what.
+pub(super) struct Muster<'a> {
+    pub key: StepKey,
+    pub record: &'a JobRecord,
+    pub lines: Vec<Line>,
+    pub log: Arc<Log>,
+    pub stop: watch::Receiver<Option<Ending>>,
+}
+
+/// An inner step's hold on its job's own gang.
+pub(super) struct Reins {
+    tell: mpsc::UnboundedSender<(usize, News)>,
+    cue: watch::Receiver<Option<Cue>>,
+}
+
+impl Reins {
+    pub fn halt(&self, ending: Ending) {
+        let _ = self.tell.send((0, News::Halt(ending)));
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        matches!(*self.cue.borrow(), Some(Cue::Stop))
+    }
+
+    pub async fn stopping(&self) {
+        let is_stop = |cue: &Option<Cue>| matches!(cue, Some(Cue::Stop));
+        drop(self.cue.clone().wait_for(is_stop).await);
+    }
+}
+
+impl Aftermath {
+    /// Of a gang that could not be summoned.
+    pub fn of_refusal(refusal: &Refusal) -> Self {
+        let (node, reason) = ("the controller".into(), refusal.to_string());
+        let (at, ending) = (Time::now(), Ending::NotStarted { node, reason });
+        Self {
+            end: End { at, ending },
+            usage: Usage::default(),
+            harvests: Vec::new(),
+            lost: Vec::new(),
+        }
+    }
+}
+
+/// The index of each rank's node, given each node's number of ranks.
+pub(super) fn placement(ranks: &[u32]) -> Vec<u32> {
+    let homes = |(node, &ranks)| std::iter::repeat_n(node, ranks as usize);
+    (0..).zip(ranks).flat_map(homes).collect()
+}
+
 impl Gang {
-    /// Orders every node to prepare its share, or to go on reporting if the gang has started.
-    pub fn summon(core: &Arc<Core>, launch: &Launch, log: Arc<Log>, inputs: Vec<BlobHash>) -> Self {
-        let Launch {
-            key, record, seats, ..
-        } = launch;
-        let spec = &record.spec;
-        let placement: Vec<u32> = (0..)
-            .zip(seats)
-            .flat_map(|(node, (_, ranks))| std::iter::repeat_n(node, *ranks as usize))
-            .collect();
+    /// Orders every node to prepare its `share`, or to go on reporting if the gang has started.
+    pub fn summon(core: &Arc<Core>, muster: Muster, share: Option<impl Fn(u32) -> Share>) -> Self {
+        let Muster {
+            key,
+            record,
+            lines,
+            log,
+            stop,
+        } = muster;
         let (cue, (tell, news)) = (watch::Sender::new(None), mpsc::unbounded_channel());
         let mut followers = JoinSet::new();
-        for (node, (line, ranks)) in (0..).zip(seats) {
-            let share = || Share {
-                key: *key,
-                owner: record.owner.clone(),
-                job_name: spec.name.clone(),
-                task: record.task,
-                step: step(record),
-                files: spec.files.clone(),
-                inputs: inputs.clone(),
-                node,
-                placement: placement.clone(),
-                cpus_per_rank: spec.resources.cpus_per_rank,
-                memory_per_rank: spec.resources.memory_per_rank(*ranks),
-                memory_is_reserved: spec.resources.memory != Memory::Unreserved,
-                gpus: spec.resources.gpus,
-                kernel: spec.resources.kernel,
-                has_input: node == 0 && spec.mode == Mode::Foreground,
-            };
+        for (node, line) in (0..).zip(&lines) {
             let follower = Follower {
                 core: Arc::clone(core),
                 line: line.clone(),
-                key: *key,
+                key,
                 node,
                 owner: record.owner.clone(),
-                share: record.key().is_none().then(share).map(Box::new),
+                share: share.as_ref().map(|share| Box::new(share(node))),
                 log: Arc::clone(&log),
                 cue: cue.subscribe(),
-                stop: launch.stop.clone(),
+                stop: stop.clone(),
                 tell: tell.clone(),
             };
             followers.spawn(follower.follow());
         }
-        let names = || seats.iter().map(|(line, _)| line.name.clone());
+        let names = || lines.iter().map(|line| line.name.clone());
+        let mut verdict = Verdict::new(names().collect(), record.spec.resources.walltime);
+        verdict.is_script = !key.is_inner() && record.spec.step.program.has_steps();
         Self {
             seats: names()
                 .map(|name| Seat {
@@ -116,12 +150,20 @@ impl Gang {
                     ..Seat::default()
                 })
                 .collect(),
-            verdict: Verdict::new(names().collect(), spec.resources.walltime),
+            verdict,
             log,
-            stop: launch.stop.clone(),
+            stop,
             cue,
+            tell,
             news,
             _followers: followers,
+        }
+    }
+
+    pub fn reins(&self) -> Reins {
+        Reins {
+            tell: self.tell.clone(),
+            cue: self.cue.subscribe(),
         }
     }
 
@@ -166,24 +208,20 @@ impl Gang {
             .collect())
     }
 
-    /// Starts the gang that `record` describes, unless it runs already, and sees it to its end.
+    /// Starts the gang, unless it runs already, and sees it to its end. Its job began at `started_at`.
     pub async fn run(
         mut self,
-        record: &JobRecord,
+        started_at: Time,
+        cards: Vec<PeerCard>,
         mut tweaks: watch::Receiver<Tweaks>,
     ) -> Aftermath {
-        let started_at = record
-            .state
-            .progress
-            .run()
-            .map_or_else(Time::now, |run| run.started_at);
-        let mut deadline = self.give_time(record, started_at, *tweaks.borrow_and_update());
+        let mut deadline = self.give_time(&cards, started_at, *tweaks.borrow_and_update());
         let is_running = |seat: &Seat| seat.ended.is_none() && seat.last.is_none();
         while self.seats.iter().any(is_running) && !self.verdict.has_cause() {
             tokio::select! {
                 ending = stop_requested(&mut self.stop) => self.verdict.on_stop(ending),
                 Some((index, news)) = self.news.recv() => self.hear(index, news),
-                Ok(()) = tweaks.changed() => deadline = self.give_time(record, started_at, *tweaks.borrow_and_update()),
+                Ok(()) = tweaks.changed() => deadline = self.give_time(&cards, started_at, *tweaks.borrow_and_update()),
                 () = sleep_until(deadline) => break,
             }
             if self.verdict.has_symptom() {
@@ -200,22 +238,17 @@ impl Gang {
     /// that this gives is for when a client that does not read keeps their reports from getting through.
     fn give_time(
         &mut self,
-        record: &JobRecord,
+        cards: &[PeerCard],
         started_at: Time,
         tweaks: Tweaks,
     ) -> Option<Instant> {
-        let walltime = tweaks.limit.unwrap_or(record.spec.resources.walltime);
+        let walltime = tweaks.limit.unwrap_or(self.verdict.walltime);
         let time_left = walltime
             .limit()
             .map(|limit| limit.saturating_sub(Time::now().since(started_at)));
         self.verdict.walltime = walltime;
         self.cue.send_replace(Some(Cue::Start {
-            peers: record
-                .state
-                .gang
-                .iter()
-                .flat_map(|gang| gang.cards.clone())
-                .collect(),
+            peers: cards.into(),
             time_left,
             revision: tweaks.revision,
         }));
@@ -287,30 +320,9 @@ impl Gang {
                 }
                 seat.last = Some(harvest);
             }
+            News::Halt(ending) => self.verdict.on_stop(ending),
         }
     }
-}
-
-/// A task learns its place in its array from Slurm's variables.
-fn step(record: &JobRecord) -> StepSpec {
-    let mut step = record.spec.step.clone();
-    if let Some(((array, index), tasks)) = record.task.zip(record.spec.wishes.array.as_ref()) {
-        let nth = |count| tasks.after(count).and_then(|rest| rest.indices().next());
-        let first = nth(0).unwrap_or(index);
-        let facts = [
-            ("JOB_ID", array.0),
-            ("TASK_ID", index.into()),
-            ("TASK_COUNT", tasks.count().into()),
-            ("TASK_MIN", first.into()),
-            ("TASK_MAX", nth(tasks.count() - 1).unwrap_or(index).into()),
-            ("TASK_STEP", nth(1).map_or(1, |next| next - first).into()),
-        ];
-        step.env
-            .retain(|(name, _)| !name.starts_with("SLURM_ARRAY_"));
-        step.env
-            .extend(facts.map(|(name, value)| (format!("SLURM_ARRAY_{name}"), value.to_string())));
-    }
-    step
 }
 
 async fn stop_requested(stop: &mut watch::Receiver<Option<Ending>>) -> Ending {

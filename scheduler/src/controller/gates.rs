@@ -94,18 +94,7 @@ impl Core {
         let Some(followers) = self.queue.lock().followers(job) else {
             return;
         };
-        let mut followers = followers.subscribe();
-        let abandoned = async {
-            while let Ok(Ok(())) = timeout(
-                self.settings.run_timeout,
-                followers.wait_for(|&count| count > 0),
-            )
-            .await
-            .map(|back| back.map(drop))
-            {
-                let _ = followers.wait_for(|&count| count == 0).await.map(drop);
-            }
-        };
+        let abandoned = super::following::unattended(&followers, self.settings.run_timeout);
         tokio::select! {
             _ = self.end_of(job) => {}
             () = abandoned => self.stop(job, Ending::Abandoned),

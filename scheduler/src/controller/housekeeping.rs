@@ -8,7 +8,6 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use gangway_wire::blob;
-use gangway_wire::spec::Program;
 use gangway_wire::units::Time;
 
 use super::Core;
@@ -114,9 +113,7 @@ async fn expire_blobs(core: &Core) -> Result {
                             .map(|(_, hash, _)| hash),
                     );
                 }
-                if let Program::Module(hash) = record.spec.step.program {
-                    named.push(hash);
-                }
+                named.extend(record.spec.step.program.modules());
                 for hash in named {
                     unused.remove(&OsString::from(hash.to_string()));
                 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use gangway_wire::gang::Stream;
 use gangway_wire::job::{Attempt, JobId};
 use gangway_wire::journal::Journal;
-use gangway_wire::protocol::Output;
+use gangway_wire::protocol::{Output, StepKey};
 use gangway_wire::text::escape;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -52,14 +52,23 @@ impl Logs {
 
     /// Readies the log of a job that has not ended.
     pub fn open(&self, job: JobId) -> io::Result<Arc<Log>> {
-        let mut marks = Marks::default();
-        let journal = match self.path(job) {
-            Some(path) => Journal::on_disk(path, |entry| marks.note(&entry))?,
-            None => Journal::in_memory(),
-        };
-        let log = Arc::new(Log::new(journal, marks));
+        let log = Log::at(self.path(job))?;
         self.open.lock().insert(job, Arc::clone(&log));
         Ok(log)
+    }
+
+    /// An inner step's output waits in a log of its own, until its asker has it.
+    pub fn open_step(&self, key: StepKey) -> io::Result<Arc<Log>> {
+        Log::at(self.step_path(key))
+    }
+
+    pub fn delete_step(&self, key: StepKey) -> u64 {
+        self.step_path(key).and_then(delete).unwrap_or(0)
+    }
+
+    fn step_path(&self, key: StepKey) -> Option<PathBuf> {
+        let name = format!("{}.{}.{}", key.job, key.attempt, key.step);
+        Some(self.dir.as_ref()?.join(name))
     }
 
     pub fn get(&self, job: JobId) -> io::Result<Arc<Log>> {
@@ -83,10 +92,6 @@ impl Logs {
 
     /// Gives the bytes that it took. A job that wrote nothing has no file.
     pub fn delete(&self, job: JobId) -> u64 {
-        let delete = |path: PathBuf| {
-            let size = path.metadata().ok()?.len();
-            std::fs::remove_file(path).ok().map(|()| size)
-        };
         self.path(job).and_then(delete).unwrap_or(0)
     }
 
@@ -101,12 +106,18 @@ impl Logs {
             .flatten()
         {
             let file = file?;
-            if let Ok(job) = file.file_name().to_string_lossy().parse() {
-                sizes.insert(job, file.metadata()?.len());
+            let name = file.file_name().to_string_lossy().into_owned();
+            if let Some(Ok(job)) = name.split('.').next().map(str::parse) {
+                *sizes.entry(job).or_default() += file.metadata()?.len();
             }
         }
         Ok(sizes)
     }
+}
+
+fn delete(path: PathBuf) -> Option<u64> {
+    let size = path.metadata().ok()?.len();
+    std::fs::remove_file(path).ok().map(|()| size)
 }
 
 pub(super) struct Log {
@@ -130,6 +141,16 @@ impl Marks {
 }
 
 impl Log {
+    /// Goes on from what is at `path`. With none, it is in memory.
+    fn at(path: Option<PathBuf>) -> io::Result<Arc<Self>> {
+        let mut marks = Marks::default();
+        let journal = match path {
+            Some(path) => Journal::on_disk(path, |entry| marks.note(&entry))?,
+            None => Journal::in_memory(),
+        };
+        Ok(Arc::new(Self::new(journal, marks)))
+    }
+
     fn new(journal: Journal<Entry>, marks: Marks) -> Self {
         Self {
             journal,

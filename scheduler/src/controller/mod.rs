@@ -10,9 +10,11 @@
 //! | `lifecycle`, `gates` | takes a job from submit to end, on disk first; what it waits for first |
 //! | `arrays`, `steering`, `outlook` | issues an array's tasks; holds, extensions and bookings; reasons and expected starts |
 //! | `attempt`, `gang`, `share`, `verdict` | one try at running a job; runs a step on its nodes; follows one of them; picks the true cause |
-//! | `logs`, `blobs`, `courier`, `housekeeping` | output; modules and files; bringing results in; what expires |
+//! | `allocation`, `variables` | the inner steps of scripts and `salloc`; what Slurm would tell them |
+//! | `logs`, `blobs`, `courier`, `harvest`, `housekeeping` | output; modules and files; bringing results in; merging them; what expires |
 
 mod admin;
+mod allocation;
 mod allowance;
 mod arrays;
 mod attempt;
@@ -21,6 +23,7 @@ mod courier;
 mod following;
 mod gang;
 mod gates;
+mod harvest;
 mod housekeeping;
 mod lifecycle;
 mod lobby;
@@ -37,8 +40,10 @@ mod sessions;
 mod share;
 mod steering;
 mod submission;
+mod variables;
 mod verdict;
 
+use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -46,6 +51,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_wire::identity::{Fingerprint, Identity};
+use gangway_wire::job::JobId;
 use gangway_wire::limits::Limits;
 use gangway_wire::link::{self, LinkError, Patience};
 use gangway_wire::member::Member;
@@ -54,6 +60,7 @@ use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::sync::{Notify, watch};
 
+use self::allocation::Allocation;
 use self::allowance::Allowances;
 use self::blobs::Blobs;
 use self::logs::Logs;
@@ -157,6 +164,8 @@ pub enum StartError {
 /// What the controller's tasks share.
 struct Core {
     queue: Mutex<Queue>,
+    /// Of the running jobs that have inner steps.
+    allocations: Mutex<HashMap<JobId, Arc<Allocation>>>,
     store: Store,
     blobs: Blobs,
     logs: Logs,
@@ -225,6 +234,7 @@ impl Controller {
             queue: Mutex::new(Queue::new(Policy::new(config.scheduling))),
             members: Members::new(config.founders, store.members().await?),
             allowances: Allowances::default(),
+            allocations: Mutex::default(),
             quotas: Quotas::new(match is_embedded {
                 true => Size(u64::MAX),
                 false => config.settings.max_stored_per_user,

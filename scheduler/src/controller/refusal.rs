@@ -12,6 +12,7 @@ use gangway_wire::units::{Size, Walltime};
 use gangway_wire::wishes::Dependency;
 
 use super::StoreError;
+use super::allocation::TooBig;
 use super::allowance::Busy;
 use super::quota::OverQuota;
 use crate::policy::Misfit;
@@ -101,6 +102,16 @@ pub(super) enum Refusal {
     NoSuchBooking(String),
     #[error("job {0} takes no more input")]
     NoInput(JobId),
+    #[error("job {0} is not an allocation of yours; `salloc` makes one")]
+    NoAllocation(JobId),
+    #[error("the step has not begun")]
+    NoSuchStep,
+    #[error("a step cannot have steps of its own")]
+    NestedStep,
+    #[error("the job has run {0} steps, which is the most that one may; use an array")]
+    TooManySteps(u32),
+    #[error(transparent)]
+    TooBig(#[from] TooBig),
     #[error("--input-from {0}: {1}")]
     InputFrom(JobId, &'static str),
     #[error(

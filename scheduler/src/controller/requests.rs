@@ -3,18 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_wire::job::{Ending, JobId, JobInfo};
+use gangway_wire::blob::BlobHash;
+use gangway_wire::job::{Ending, JobId, JobInfo, StepId};
 use gangway_wire::member::{Member, Role};
-use gangway_wire::protocol::{ClientRequest, Reply};
+use gangway_wire::protocol::{ClientRequest, Reply, StepKey};
+use gangway_wire::spec::Program;
 use gangway_wire::units::Time;
 use gangway_wire::{blob, frame};
 use quinn::{RecvStream, SendStream};
 
+use super::allocation::Allocation;
 use super::allowance::{Allowance, Visit};
 use super::quota::Claim;
 use super::refusal::{Refusal, Result};
 use super::{Core, following, submission};
-use crate::store::{Filter, JobRecord, Pages, redact};
+use crate::store::{Filter, JobRecord, Pages, redact, redact_ending};
 
 /// Gives the last reply, unless there is none left to send.
 pub(super) async fn answer(
@@ -28,20 +31,17 @@ pub(super) async fn answer(
     let show = |job| shown_to(user, job);
     let allowance = &*visit.allowance;
     let _turn = match request {
-        ClientRequest::Queue | ClientRequest::History { .. } | ClientRequest::Tasks { .. } => {
-            Some(allowance.listings.take().await)
-        }
+        ClientRequest::Queue
+        | ClientRequest::Steps(_)
+        | ClientRequest::History { .. }
+        | ClientRequest::Tasks { .. } => Some(allowance.listings.take().await),
         ClientRequest::Locate { .. } | ClientRequest::Test(_) => Some(allowance.work.take().await),
         _ => None,
     };
     Ok(Some(match request {
         ClientRequest::WhoAmI => Reply::Member(user.clone()),
         ClientRequest::PutBlob { hash, size } => {
-            core.blobs.check_room(size)?;
-            let charge = (core.quotas).reserve(&user.name, blob::on_disk(size), Claim::NewWork)?;
-            visit.widen();
-            core.blobs.receive(charge, hash, size, recv).await?;
-            Reply::Done
+            receive_blob(core, visit, &user.name, hash, size, recv).await?
         }
         ClientRequest::GetBlob { job, hash } => {
             visit.widen();
@@ -158,9 +158,83 @@ pub(super) async fn answer(
             }
             Reply::Done
         }
-        ClientRequest::Steps(_) => Reply::Done,
+        ClientRequest::Steps(job) => {
+            send_steps(core, user, &core.look_up(allowance, job).await?, send).await?
+        }
+        ClientRequest::Step {
+            job,
+            nonce,
+            request,
+        } => match core.allocation(allowance, user, job).await? {
+            Some(allocation) => return allocation.answer(allowance, nonce, request, send).await,
+            None => Reply::Again,
+        },
+        ClientRequest::Variables(job) => match core.allocation(allowance, user, job).await? {
+            Some(allocation) => {
+                let mut variables = Vec::new();
+                allocation.variables.clone().add_to(&mut variables);
+                Reply::Variables(variables)
+            }
+            None => Reply::Again,
+        },
+        ClientRequest::Relinquish { job, exit_code } => {
+            let by = user.name.clone();
+            let ending = match (core.allocation(allowance, user, job).await, exit_code) {
+                (Ok(Some(_)), 0) => Ending::Completed,
+                (Ok(Some(_)), _) => Ending::ScriptFailed { exit_code },
+                (Ok(None) | Err(Refusal::HasEnded(_)), _) => Ending::Cancelled { by },
+                (Err(refusal), _) => return Err(refusal),
+            };
+            core.stop(job, ending);
+            show(core.end_of(job).await?)
+        }
         ClientRequest::Nodes => Reply::Nodes(core.queue.lock().nodes()),
     }))
+}
+
+pub(super) async fn receive_blob(
+    core: &Core,
+    visit: &Visit,
+    owner: &str,
+    hash: BlobHash,
+    size: u64,
+    from: RecvStream,
+) -> Result<Reply> {
+    core.blobs.check_room(size)?;
+    let charge = (core.quotas).reserve(owner, blob::on_disk(size), Claim::NewWork)?;
+    visit.widen();
+    core.blobs.receive(charge, hash, size, from).await?;
+    Ok(Reply::Done)
+}
+
+async fn send_steps(
+    core: &Core,
+    user: &Member,
+    record: &JobRecord,
+    send: &mut SendStream,
+) -> Result<Reply> {
+    let Some(run) = record.state.progress.run() else {
+        return Ok(Reply::Done);
+    };
+    let (job, attempt, mut step) = (record.id, run.attempt, StepId(0));
+    let key = StepKey { job, attempt, step };
+    loop {
+        let page = core.store.steps(key, step).await?;
+        let Some(last) = page.last() else {
+            return Ok(Reply::Done);
+        };
+        step = last.info.id;
+        for mut info in page.into_iter().map(|step| step.info) {
+            if let Some(end) = info
+                .end
+                .as_mut()
+                .filter(|_| !may_reach(user, &record.owner))
+            {
+                redact_ending(&mut end.ending);
+            }
+            frame::write(send, &Reply::Step(Box::new(info))).await?;
+        }
+    }
 }
 
 async fn send_all(
@@ -216,6 +290,23 @@ impl Core {
         match may_reach(user, &record.owner) {
             true => Ok(record),
             false => Err(Refusal::NotYours(id, record.owner)),
+        }
+    }
+
+    /// One that `user` holds, if it is open for steps yet.
+    async fn allocation(
+        &self,
+        asker: &Allowance,
+        user: &Member,
+        id: JobId,
+    ) -> Result<Option<Arc<Allocation>>> {
+        let record = self.look_up(asker, id).await?;
+        if record.owner != user.name || record.spec.step.program != Program::Allocation {
+            return Err(Refusal::NoAllocation(id));
+        }
+        match record.state.progress.end() {
+            Some(_) => Err(Refusal::HasEnded(id)),
+            None => Ok(self.allocations.lock().get(&id).cloned()),
         }
     }
 

@@ -12,6 +12,7 @@ use gangway_wire::{frame, link};
 use quinn::{Connection, Endpoint, Incoming, RecvStream, SendStream};
 use tokio::time::Instant;
 
+use super::allocation::Allocation;
 use super::allowance::{OpenRequest, Visit};
 use super::lobby::{Lobby, Ticket, TurnedOut};
 use super::refusal::{Refusal, Result, check_length};
@@ -156,8 +157,37 @@ async fn answer(
             send_blob(core, &member.name, key, hash, send).await?;
             return Ok(None);
         }
+        (
+            Request::Node(NodeRequest::Step {
+                key,
+                nonce,
+                request,
+            }),
+            Role::Node,
+        ) => match led_by(core, &member.name, key)? {
+            Some(job) => return job.answer(&visit.allowance, nonce, request, send).await,
+            None => Reply::Again,
+        },
+        (Request::Node(NodeRequest::PutBlob { key, hash, size }), Role::Node) => {
+            match led_by(core, &member.name, key)? {
+                Some(job) => {
+                    requests::receive_blob(core, visit, job.owner(), hash, size, recv).await?
+                }
+                None => Reply::Again,
+            }
+        }
         (_, role) => return Err(Refusal::WrongRole(role)),
     }))
+}
+
+/// The job whose script `node` evaluates, if it is open for steps yet.
+fn led_by(core: &Core, node: &str, key: StepKey) -> Result<Option<Arc<Allocation>>> {
+    let not_led = || Refusal::NoAllocation(key.job);
+    core.queue.lock().needs_of(key, node).ok_or_else(not_led)?;
+    match core.allocations.lock().get(&key.job) {
+        Some(job) if !job.is_led_by(key, node) => Err(not_led()),
+        job => Ok(job.cloned()),
+    }
 }
 
 async fn join(

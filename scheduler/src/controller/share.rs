@@ -24,6 +24,8 @@ pub(super) enum News {
     Ended(ShareEnd, Time, Usage),
     /// With no harvest, the node was lost, or no longer knows of the share.
     Last(Option<Harvest>),
+    /// From an inner step, whose end is its job's too.
+    Halt(Ending),
 }
 
 /// What a share left behind. Every file in it is in the controller's store.

@@ -51,11 +51,11 @@ pub(super) async fn submit(
     let checked = async {
         let _turn = allowance.work.take().await;
         check(core, user, &mut spec).await?;
-        missing_blobs(core, user, &spec).await
+        examine_blobs(core, &user.name, &spec).await
     };
     match checked.await {
-        Ok(missing) if missing.is_empty() => {}
-        Ok(missing) => return Ok(Reply::Missing(missing)),
+        Ok(Ok(_)) => {}
+        Ok(Err(missing)) => return Ok(Reply::Missing(missing)),
         // What was accepted once stays accepted, whatever has changed since.
         Err(refusal) => {
             let earlier = core.store.job_by_nonce(user.name.clone(), nonce).await?;
@@ -199,16 +199,22 @@ fn admit(queue: &Queue, owner: &str, spec: &mut JobSpec) -> Result {
     Ok(())
 }
 
-/// The blobs that the job names and the controller lacks.
-async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec<BlobHash>> {
-    let store = core.blobs.of(&user.name)?;
+/// Says whether the job's modules call the BLAS, or else which blobs the controller lacks.
+pub(super) async fn examine_blobs(
+    core: &Core,
+    owner: &str,
+    spec: &JobSpec,
+) -> Result<Result<bool, Vec<BlobHash>>> {
+    let store = core.blobs.of(owner)?;
     let mut modules = spec.step.program.modules();
+    modules.sort_unstable();
+    modules.dedup();
     let mut named = modules.clone();
     if let Some(inputs) = spec.files.inputs() {
         if !store.renew(inputs) {
-            return Ok(vec![inputs]);
+            return Ok(Err(vec![inputs]));
         }
-        let manifest = core.blobs.manifest(&user.name, inputs).await?;
+        let manifest = core.blobs.manifest(owner, inputs).await?;
         // One blob may be named many times, so this can be far more than what is stored.
         let (size, limit) = (
             manifest::on_disk(manifest.iter()),
@@ -229,23 +235,24 @@ async fn missing_blobs(core: &Core, user: &Member, spec: &JobSpec) -> Result<Vec
             .collect();
         missing.sort_unstable();
         missing.dedup();
-        if missing.is_empty() {
-            (modules.iter()).try_for_each(|&hash| check_module(&store.path(hash)))?;
+        if !missing.is_empty() {
+            return Ok(Err(missing));
         }
-        Ok(missing)
+        let check = |any: bool, &hash| Ok(any | check_module(&store.path(hash))?);
+        modules.iter().try_fold(false, check).map(Ok)
     };
     tokio::task::spawn_blocking(look)
         .await
         .map_err(std::io::Error::from)?
 }
 
-fn check_module(path: &Path) -> Result {
+/// Says whether it calls the BLAS.
+fn check_module(path: &Path) -> Result<bool> {
     let bytes = path.metadata()?.len();
     if bytes > MAX_MODULE_BYTES {
         return Err(ModuleError::TooLarge { bytes }.into());
     }
-    gangway_abi::check_module(&std::fs::read(path)?)?;
-    Ok(())
+    Ok(gangway_abi::check_module(&std::fs::read(path)?)?.blas)
 }
 
 /// A job works in its submit directory only if every node that it might get can.

@@ -9,6 +9,8 @@ use gangway_wire::units::Walltime;
 pub(super) struct Verdict {
     nodes: Vec<String>,
     pub walltime: Walltime,
+    /// Then the first node's end is the job's, and the others only hold their part of it.
+    pub is_script: bool,
     cause: Option<Ending>,
     symptom: Option<Ending>,
     cut_short: bool,
@@ -19,6 +21,7 @@ impl Verdict {
         Self {
             nodes,
             walltime,
+            is_script: false,
             cause: None,
             symptom: None,
             cut_short: false,
@@ -48,6 +51,10 @@ impl Verdict {
             }
             Some(ShareEnd::Stopped) => return self.cut_short = true,
             Some(ShareEnd::Finished(outcome)) => match outcome {
+                Outcome::Success if self.is_script => Ending::Completed,
+                Outcome::RankFailed { exit_code, .. } if self.is_script => {
+                    Ending::ScriptFailed { exit_code }
+                }
                 Outcome::Success => return,
                 Outcome::OverLimit(breach) => Ending::OverLimit { node, breach },
                 Outcome::Broken { reason } => Ending::RunnerBroke { node, reason },

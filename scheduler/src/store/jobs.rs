@@ -118,14 +118,19 @@ impl Store {
             let mut delete = db.prepare_cached("DELETE FROM jobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE array = ?1) \
                  RETURNING id, owner, octet_length(spec)")?;
             let deleted = |job: &JobId| delete.query_row([job.0.cast_signed()], read_size).optional().transpose();
-            jobs.iter().filter_map(deleted).collect()
+            let with_steps = |row: rusqlite::Result<(JobId, String, u64)>| {
+                let (id, owner, bytes) = row?;
+                Ok((id, owner, bytes + super::steps::delete(db, id.0.cast_signed())?))
+            };
+            jobs.iter().filter_map(deleted).map(with_steps).collect()
         })
         .await
     }
 
     /// The id, owner and size of every job.
     pub async fn job_sizes(&self) -> Result<Vec<(JobId, String, u64)>> {
-        let sql = "SELECT id, owner, octet_length(spec) FROM jobs";
+        let sql = "SELECT id, owner, coalesce(octet_length(spec), 0) \
+                   + (SELECT coalesce(sum(bytes), 0) FROM steps WHERE job = jobs.id) FROM jobs";
         self.transact(move |db| db.prepare(sql)?.query_map([], read_size)?.collect())
             .await
     }

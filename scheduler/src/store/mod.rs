@@ -8,6 +8,7 @@ mod cluster;
 mod jobs;
 mod json;
 mod record;
+mod steps;
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
@@ -17,10 +18,11 @@ use tokio::sync::oneshot;
 
 pub(crate) use self::cluster::Invitation;
 pub(crate) use self::jobs::{Added, Filter, Pages, RECORD_BYTES, stored_size};
-pub(crate) use self::record::{Fence, Hold, JobRecord, Seating, Tweaks, redact};
+pub(crate) use self::record::{Fence, Hold, JobRecord, Seating, Tweaks, redact, redact_ending};
+pub(crate) use self::steps::{OpenStep, StepRecord};
 
 /// Each entry takes the schema one version further. SQLite's `user_version` counts those applied.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("steps.sql")];
 const MAX_BATCH: usize = 1024;
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -242,16 +242,20 @@ pub(crate) fn redact(job: &mut JobInfo) {
     };
     let steps = run.into_iter().flat_map(|run| &mut run.steps);
     for end in steps.filter_map(|step| step.end.as_mut()).chain(end) {
-        match &mut end.ending {
-            Ending::RankFailed {
-                summary, backtrace, ..
-            } => {
-                (*summary, *backtrace) = ("failed".into(), Vec::new());
-            }
-            Ending::NotStarted { reason, .. } | Ending::RunnerBroke { reason, .. } => {
-                *reason = "its owner can see why".into();
-            }
-            _ => {}
+        redact_ending(&mut end.ending);
+    }
+}
+
+pub(crate) fn redact_ending(ending: &mut Ending) {
+    match ending {
+        Ending::RankFailed {
+            summary, backtrace, ..
+        } => {
+            (*summary, *backtrace) = ("failed".into(), Vec::new());
         }
+        Ending::NotStarted { reason, .. } | Ending::RunnerBroke { reason, .. } => {
+            *reason = "its owner can see why".into();
+        }
+        _ => {}
     }
 }

@@ -5,16 +5,18 @@
 //! Every conversation may be held again after a lost connection, and then has the same effect.
 //! A change to any type here needs a new [`VERSION`].
 //!
-//! `requests` are made of a controller, and `orders` are given to a node.
+//! `requests` are made of a controller, some of them about `steps`, and `orders` are given to a node.
 
 mod orders;
 mod requests;
+mod steps;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub use self::orders::*;
 pub use self::requests::*;
+pub use self::steps::*;
 use crate::gang::Stream;
 
 /// Both ends state this before anything else, and go on only if they agree.

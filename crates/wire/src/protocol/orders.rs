@@ -20,6 +20,18 @@ pub struct StepKey {
     pub step: StepId,
 }
 
+impl StepKey {
+    /// The key of the job's own step, in which any others run.
+    pub fn outer(self) -> Self {
+        let step = StepId(0);
+        Self { step, ..self }
+    }
+
+    pub fn is_inner(self) -> bool {
+        self != self.outer()
+    }
+}
+
 /// Opens a conversation with a node.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Order {
@@ -62,11 +74,14 @@ pub struct Share {
     pub step: StepSpec,
     pub files: Files,
     /// The manifests to stage into the working directory. A later one wins where paths clash.
+    /// For an inner step they are the whole directory, except on the node of its job's script.
     pub inputs: Vec<BlobHash>,
     /// This node's index in the gang.
     pub node: u32,
     /// The index of each rank's node.
     pub placement: Vec<u32>,
+    /// The names of the gang's nodes, for the one that evaluates a script.
+    pub hosts: Vec<String>,
     pub cpus_per_rank: u32,
     pub memory_per_rank: Size,
     /// Whether the scheduler set that memory aside.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{InputChunk, LinkSpeed, Output, StepKey};
+use super::{InputChunk, LinkSpeed, Output, StepKey, StepOver, StepRequest};
 use crate::blob::BlobHash;
 use crate::job::{InnerStep, JobId, JobInfo};
 use crate::member::{Invitee, Member, Secret, Token};
@@ -78,6 +78,16 @@ pub enum ClientRequest {
     Nodes,
     /// Answered by a `Step` for each inner step of the job's last attempt, then `Done`.
     Steps(JobId),
+    /// In the caller's own allocation. Answered by `Again` until that can take steps.
+    Step {
+        job: JobId,
+        nonce: u128,
+        request: StepRequest,
+    },
+    /// Those of an allocation. Answered by `Again`, or by `Variables`.
+    Variables(JobId),
+    /// Ends an allocation, whose holder's command gave this code. Then answered like `Wait`.
+    Relinquish { job: JobId, exit_code: u8 },
 }
 
 /// How long [`ClientRequest::Logs`] goes on.
@@ -132,6 +142,18 @@ pub enum NodeRequest {
     /// A blob that this share needs: its module, a manifest of its inputs, or a file in one.
     /// Answered by `Blob`, and then the bytes.
     GetBlob { key: StepKey, hash: BlobHash },
+    /// For the script that this share evaluates. Answered by `Again` until the job can take steps.
+    Step {
+        key: StepKey,
+        nonce: u128,
+        request: StepRequest,
+    },
+    /// A blob that such a step is missing. Its bytes follow. Answered by `Again` or `Done`.
+    PutBlob {
+        key: StepKey,
+        hash: BlobHash,
+        size: u64,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -167,6 +189,8 @@ pub enum Reply {
     /// The sender has too much open to be answered. The request may be made again later.
     Busy(String),
     Step(Box<InnerStep>),
+    StepOver(Box<StepOver>),
+    Variables(Vec<(String, String)>),
 }
 
 /// How the ranks of two nodes reach each other.

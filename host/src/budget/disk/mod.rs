@@ -79,6 +79,11 @@ impl Disk {
         }
     }
 
+    /// Adds the bytes and the files that the job has already written.
+    pub(crate) fn count(&self, spent: [u64; 2]) {
+        self.totals.count(spent);
+    }
+
     /// Takes charge of a file that has just been opened, and perhaps made or truncated.
     pub(crate) fn meter(&self, file: File, writes: bool) -> io::Result<MeteredFile> {
         let found = file.metadata()?;

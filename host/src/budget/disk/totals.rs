@@ -51,6 +51,11 @@ impl Totals {
         [&self.bytes, &self.files].map(|total| total.used.load(Relaxed))
     }
 
+    pub fn count(&self, [bytes, files]: [u64; 2]) {
+        self.bytes.used.fetch_add(bytes, Relaxed);
+        self.files.used.fetch_add(files, Relaxed);
+    }
+
     pub fn charge_bytes(&self, bytes: u64) -> io::Result<()> {
         self.charge(&self.bytes, bytes)
     }

@@ -7,6 +7,7 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{Attempt, Ending, JobId, StepId};
 use gangway_wire::protocol::StepKey;
 use gangway_wire::units::Time;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::{Queue, Stage};
@@ -18,11 +19,18 @@ use crate::store::{JobRecord, Tweaks};
 pub struct Needs {
     pub owner: String,
     pub blobs: OnceLock<HashSet<BlobHash>>,
+    /// For the inner step that prepares, or whose results a script's node takes.
+    for_step: Mutex<HashSet<BlobHash>>,
 }
 
 impl Needs {
     pub fn includes(&self, hash: BlobHash) -> bool {
         self.blobs.get().is_some_and(|blobs| blobs.contains(&hash))
+            || self.for_step.lock().contains(&hash)
+    }
+
+    pub fn set_for_step(&self, blobs: HashSet<BlobHash>) {
+        *self.for_step.lock() = blobs;
     }
 }
 
@@ -106,6 +114,7 @@ impl Queue {
             needs: Arc::new(Needs {
                 owner: job.record.owner.clone(),
                 blobs: OnceLock::new(),
+                for_step: Mutex::default(),
             }),
             stop: stop.subscribe(),
             tweaks: tweaks.subscribe(),
@@ -129,7 +138,9 @@ impl Queue {
         match &self.jobs.get(&share.job)?.stage {
             Stage::Launched {
                 key, nodes, needs, ..
-            } if *key == share && nodes.iter().any(|it| it == node) => Some(Arc::clone(needs)),
+            } if *key == share.outer() && nodes.iter().any(|it| it == node) => {
+                Some(Arc::clone(needs))
+            }
             _ => None,
         }
     }

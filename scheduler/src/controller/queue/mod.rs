@@ -110,7 +110,7 @@ pub(super) fn footprint(spec: &JobSpec) -> u64 {
                 .chain(&files.stderr)
                 .chain(&wishes.gpu_type),
         )
-        .chain(step.args.iter().chain(variables));
+        .chain(step.args.iter().chain(variables).chain(step.other_texts()));
     let text_bytes: usize = texts.map(|text| size_of::<String>() + text.len()).sum();
     let prerequisites = wishes.dependencies.len() + files.input_from.len();
     let tasks = (wishes.array.as_ref()).map_or(0, |array| array.count().min(arrays::WINDOW));
