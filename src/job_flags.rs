@@ -1,4 +1,4 @@
-//! The flags and arguments that describe a job that runs a module.
+//! The flags and arguments that describe a job that runs a module or a script.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use gangway_client::{Blobs, Module};
 use gangway_wire::limits::Bound;
 use gangway_wire::native::Gpus;
-use gangway_wire::spec::{JobSpec, Mode, Program, Resources, StepSpec};
+use gangway_wire::spec::{JobSpec, Mode, Program, Resources, Script, StepSpec};
 
 use crate::directories::DirectoryFlags;
 use crate::resource_flags::ResourceFlags;
@@ -58,30 +58,8 @@ impl JobArgs {
     pub fn load(self, venue: Venue, mode: Mode) -> anyhow::Result<Draft> {
         let path = Path::new(self.command.first().context("name a program to run")?);
         let module = Module::load(path)?;
-        let file_name = || {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        let mut spec = JobSpec {
-            name: self.flags.job_name.clone().unwrap_or_else(file_name),
-            mode,
-            resources: Resources {
-                kernel: module.kernel(),
-                ..self.flags.resources(venue)
-            },
-            wishes: self.flags.wishes(venue)?,
-            files: self.directories.files(venue)?,
-            step: StepSpec {
-                program: Program::Module(module.hash()),
-                env: self.variables()?,
-                args: self.command,
-                reproducible: self.reproducible,
-                limits: self.limit.into_iter().collect(),
-                manner: Default::default(),
-            },
-        };
+        let mut spec = self.spec(Program::Module(module.hash()), venue, mode)?;
+        spec.resources.kernel = module.kernel();
         match (self.flags.wishes.gpus_per_node(), venue) {
             (None, _) => {}
             (Some(count), Venue::Cluster) => {
@@ -115,6 +93,47 @@ impl JobArgs {
         blobs.add_module(module);
         let dependencies = self.flags.wishes.dependency.unwrap_or_default();
         self.files.draft(spec, dependencies, blobs, venue)
+    }
+
+    /// Describes the job of the script that the command names. What that runs is yet to be added.
+    pub fn load_script(self, text: String, mode: Mode) -> anyhow::Result<Draft> {
+        let (modules, venue) = (Vec::new(), Venue::Cluster);
+        let mut spec = self.spec(Program::Script(Script { text, modules }), venue, mode)?;
+        spec.step.manner.scheduler_variables = true;
+        spec.resources.gpus = (self.flags.wishes.gpus_per_node()).map_or(Gpus::None, Gpus::PerNode);
+        let dependencies = self.flags.wishes.dependency.unwrap_or_default();
+        (self.files).draft(spec, dependencies, Blobs::default(), venue)
+    }
+
+    /// The program, and its arguments.
+    pub fn command(&self) -> &[String] {
+        &self.command
+    }
+
+    fn spec(&self, program: Program, venue: Venue, mode: Mode) -> anyhow::Result<JobSpec> {
+        let file_name = || {
+            Some(
+                Path::new(self.command.first()?)
+                    .file_name()?
+                    .to_str()?
+                    .into(),
+            )
+        };
+        Ok(JobSpec {
+            name: (self.flags.job_name.clone().or_else(file_name)).unwrap_or_default(),
+            mode,
+            resources: self.flags.resources(venue),
+            wishes: self.flags.wishes(venue)?,
+            files: self.directories.files(venue)?,
+            step: StepSpec {
+                program,
+                env: self.variables()?,
+                args: self.command.clone(),
+                reproducible: self.reproducible,
+                limits: self.limit.iter().copied().collect(),
+                manner: Default::default(),
+            },
+        })
     }
 
     fn variables(&self) -> anyhow::Result<Vec<(String, String)>> {

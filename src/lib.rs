@@ -5,6 +5,7 @@
 //! | `commands` | one file for each command |
 //! | `fronts` | the commands of Slurm and PBS |
 //! | `job_flags`, `resource_flags`, `wish_flags`, `directories` | the flags that describe a job, and the directories it may see |
+//! | `batch`, `script_job` | a job that is queued; one that is made from a Slurm or PBS script |
 //! | `mpirun` | turns `mpirun`'s command line into `run`'s |
 //! | `job_name` | a job or an array's task, as a user names it |
 //! | `hpl_job` | sizes a run of HPL, and delivers its report |
@@ -20,6 +21,7 @@
 //! | `link_problems` | judges what `netcheck` measured |
 //! | `views`, `node_views`, `terminal` | jobs and nodes as text and JSON; writing that text safely |
 
+mod batch;
 mod cluster;
 mod commands;
 mod config;
@@ -42,6 +44,7 @@ mod node_flags;
 mod node_plan;
 mod node_views;
 mod resource_flags;
+mod script_job;
 mod signals;
 mod terminal;
 mod transfer;
@@ -98,6 +101,8 @@ fn parse() -> anyhow::Result<Cli> {
     match words.get(1).and_then(|word| word.to_str()) {
         // All that follows is the compiler's, even `--help` and `--`.
         Some("cc" | "c++" | "f77") => words.insert(2, "--".into()),
+        // Their options are read like the directives of a script.
+        Some("sbatch" | "qsub") => words.insert(2, "--".into()),
         Some("mpirun") => {
             let translated = mpirun::translate(words.split_off(2), &Cli::command())?;
             words.splice(1.., translated);

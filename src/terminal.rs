@@ -15,13 +15,18 @@ static LINE_OPEN: AtomicBool = AtomicBool::new(false);
 
 /// Gangway's own words, on standard error.
 pub fn say(message: impl Display) {
+    say_as("gangway", message);
+}
+
+/// The words of one of the commands that Gangway stands in for.
+pub fn say_as(command: &str, message: impl Display) {
     let lines: Vec<_> = message.to_string().lines().map(escape).collect();
     let start = if LINE_OPEN.swap(false, Ordering::Relaxed) {
         "\n"
     } else {
         ""
     };
-    let _ = io::stderr().write_all(format!("{start}gangway: {}\n", lines.join("\n")).as_bytes());
+    let _ = io::stderr().write_all(format!("{start}{command}: {}\n", lines.join("\n")).as_bytes());
 }
 
 /// For a command that outlasts any outage, as [`gangway_client::Client::persist`] wants.

@@ -54,7 +54,7 @@ pub enum Command {
     Hpl(hpl::Args),
     /// Check that a GPU computes correctly, then how fast it runs HPL
     CheckGpu(check_gpu::Args),
-    /// Queue a program on a cluster, and print the job's id
+    /// Queue a program or a job script on a cluster, and print the job's id
     Submit(submit::Args),
     /// List the jobs that wait or run
     Queue(queue::Args),
@@ -104,7 +104,7 @@ pub enum Command {
     Backup(backup::Args),
     /// Manage the compilers that build guests
     Toolchain(toolchain::Args),
-    /// Write mpicc, mpirun and their relatives, for builds and scripts that expect them
+    /// Write mpicc, mpirun, sbatch and their relatives, for builds and scripts that expect them
     Aliases(aliases::Args),
     #[command(flatten)]
     Front(Front),

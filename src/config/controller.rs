@@ -1,5 +1,7 @@
 //! The `[controller]` section.
 
+use std::path::PathBuf;
+
 use gangway_scheduler::controller::Settings;
 use gangway_wire::limits::Limits;
 use gangway_wire::link::IDLE_TIMEOUT;
@@ -29,6 +31,8 @@ pub struct ControllerSection {
     min_free: Option<Size>,
     #[serde(deserialize_with = "size")]
     default_mem_per_cpu: Option<Size>,
+    #[serde(deserialize_with = "sendmail")]
+    sendmail: Option<PathBuf>,
     #[serde(skip)]
     pub(super) ceilings: Limits,
     #[serde(deserialize_with = "limit")]
@@ -53,6 +57,7 @@ impl ControllerSection {
             keep_for: self.keep_for.map_or(usual.keep_for, |span| span.0),
             min_free: self.min_free.unwrap_or(usual.min_free),
             default_mem_per_cpu: self.default_mem_per_cpu,
+            sendmail: self.sendmail.clone(),
             ceilings: self.ceilings.clone(),
             max_connections_per_user: (self.max_connections_per_user)
                 .unwrap_or(usual.max_connections_per_user),
@@ -68,6 +73,16 @@ impl ControllerSection {
 
 fn max_requeues<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
     whole(from, 0..=1000).map(Some)
+}
+
+/// Nodes read the same file, so the program need not be on this machine.
+fn sendmail<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, D::Error> {
+    match text::<_, PathBuf>(from)? {
+        Some(path) if !path.is_absolute() => Err(Error::custom(
+            r#"expected a program's full path, such as "/usr/sbin/sendmail""#,
+        )),
+        path => Ok(path),
+    }
 }
 
 fn node_timeout<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Span>, D::Error> {

@@ -1,11 +1,19 @@
 //! Slurm's and PBS's commands, one to a file. `gangway aliases --scheduler` gives them their names.
 
+mod qsub;
+mod sbatch;
 mod scontrol;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Front {
+    /// Queue a job script, like PBS's qsub
+    #[command(hide = true)]
+    Qsub(qsub::Args),
+    /// Queue a job script, like Slurm's sbatch
+    #[command(hide = true)]
+    Sbatch(sbatch::Args),
     /// Show or steer jobs, like Slurm's scontrol
     #[command(hide = true)]
     Scontrol(scontrol::Args),
@@ -14,6 +22,8 @@ pub enum Front {
 impl Front {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Qsub(args) => qsub::run(args).await,
+            Self::Sbatch(args) => sbatch::run(args).await,
             Self::Scontrol(args) => scontrol::run(args).await,
         }
     }

@@ -1,4 +1,4 @@
-//! Which files are staged: those that `--input` names, and those named in the arguments.
+//! Which files are staged: those that `--input` names, and those named in the arguments or the script.
 
 use std::path::{Path, PathBuf};
 
@@ -110,6 +110,27 @@ impl<'a> Inputs<'a> {
                 None
             },
         )
+    }
+
+    /// Adds what a script names. A directory comes with all that is in it, unless it is the job's own.
+    pub fn add_needed(&mut self, path: &Path) -> anyhow::Result<()> {
+        let is_inside = path.starts_with(self.dir) && path != self.dir;
+        if !(is_inside && path.is_dir()) {
+            return self.add_word(path);
+        }
+        if self.secrets.is_gangways(&path.canonicalize()?) {
+            self.leave_out(path, OWN);
+            return Ok(());
+        }
+        self.add_tree(path)
+    }
+
+    /// Makes sure that there is such a directory, if the job can see it.
+    pub fn add_empty(&mut self, path: &Path) -> anyhow::Result<()> {
+        match beneath(self.dir, path) {
+            Some(relative) => self.add_directory(&self.dir.join(relative)),
+            None => Ok(()),
+        }
     }
 
     /// Adds the file that `argument` names, whole or after its `=`, if there is one.

@@ -15,9 +15,13 @@ use gangway_wire::spec::{Files, JobSpec, Place};
 use crate::{terminal, views};
 
 /// Each file that takes a job's output, with the streams that go to it.
-pub fn routes(files: &Files, subject: Subject) -> Vec<(PathBuf, &'static [Stream])> {
+pub fn routes(
+    files: &Files,
+    subject: Subject,
+    node: Option<&str>,
+) -> Vec<(PathBuf, &'static [Stream])> {
     let expand = |pattern: &Option<String>| -> Option<PathBuf> {
-        let path = pattern::expand(pattern.as_ref()?, subject);
+        let path = pattern::expand_on(node, pattern.as_ref()?, subject);
         Some(
             Path::new(&path)
                 .strip_prefix(".")
@@ -65,7 +69,7 @@ impl OutputFiles {
                 owner: &owner,
                 task: None,
             };
-            for (path, streams) in routes(&spec.files, subject) {
+            for (path, streams) in routes(&spec.files, subject, None) {
                 let made = path.parent().map_or(Ok(()), fs::create_dir_all);
                 let file = made.and_then(|()| File::create(&path));
                 let file =

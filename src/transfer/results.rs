@@ -107,7 +107,8 @@ fn log_files(job: &JobInfo, files: &Files, log: Log) -> Vec<(PathBuf, &'static [
         owner: &job.owner,
         task: job.task,
     };
-    let mut routes = output_files::routes(files, subject);
+    let node = job.progress.run().and_then(|run| run.nodes.first());
+    let mut routes = output_files::routes(files, subject, node.map(String::as_str));
     routes.retain(|(path, _)| {
         log == Log::ToFiles && files.place != Place::Shared && path != Path::new("/dev/null")
     });

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use gangway_client::{Blobs, Client, ClientError};
+use gangway_client::{Blobs, Client, ClientError, Module};
 use gangway_wire::job::{JobId, JobInfo};
 use gangway_wire::spec::{Files, JobSpec, Place};
 
@@ -37,6 +37,10 @@ pub struct FileFlags {
 /// A job that has been checked as far as it can be without a controller.
 pub struct Draft {
     pub spec: JobSpec,
+    /// The files and directories that a script names, to be staged if they lie under the submit directory.
+    pub needed_files: Vec<PathBuf>,
+    /// The directories that must be there for it, if only empty.
+    pub needed_dirs: Vec<PathBuf>,
     blobs: Blobs,
     /// What `--input` names, relative to the submit directory.
     named: Vec<PathBuf>,
@@ -65,6 +69,8 @@ impl FileFlags {
         let named = self.input.iter().map(find).collect::<anyhow::Result<_>>()?;
         Ok(Draft {
             spec,
+            needed_files: Vec::new(),
+            needed_dirs: Vec::new(),
             blobs,
             named,
             dependencies,
@@ -74,6 +80,14 @@ impl FileFlags {
 }
 
 impl Draft {
+    /// Adds a module that a script runs. The script may also look for its file, or copy it.
+    pub fn add_module(&mut self, module: Module, path: &Path) {
+        self.blobs.add_module(module);
+        if path.starts_with(&self.spec.files.submit_dir) {
+            self.needed_files.push(path.into());
+        }
+    }
+
     /// Fills in what only the controller knows: the ids of tasks, and whether the directory is shared.
     async fn complete(&mut self, client: &Client) -> Result<(), ClientError> {
         let JobSpec { wishes, files, .. } = &mut self.spec;
@@ -104,12 +118,21 @@ impl Draft {
             mut spec,
             mut blobs,
             named,
+            needed_files,
+            needed_dirs,
             ..
         } = self;
         if matches!(spec.files.place, Place::Staged { .. }) {
             let mut inputs = Inputs::under(Path::new(&spec.files.submit_dir), &mut blobs);
             for path in &named {
                 inputs.add_named(path)?;
+            }
+            for path in &needed_files {
+                let added = inputs.add_needed(path);
+                added.with_context(|| format!("cannot stage {}", path.display()))?;
+            }
+            for path in &needed_dirs {
+                inputs.add_empty(path)?;
             }
             for argument in spec.step.args.iter().skip(1) {
                 inputs.add_argument(argument)?;

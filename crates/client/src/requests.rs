@@ -5,7 +5,7 @@ use std::time::Duration;
 use gangway_wire::job::{InnerStep, JobId, JobInfo};
 use gangway_wire::member::Member;
 use gangway_wire::node::{Booking, NodeInfo};
-use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request};
+use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request, Terms};
 use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
 
@@ -112,6 +112,13 @@ impl Client {
     pub async fn test(&self, spec: &JobSpec) -> Result<JobInfo> {
         self.ask_about_job(ClientRequest::Test(Box::new(spec.clone())))
             .await
+    }
+
+    pub async fn terms(&self, account: Option<String>) -> Result<Terms> {
+        match self.ask(ClientRequest::Terms { account }).await? {
+            Reply::Terms(terms) => Ok(terms),
+            _ => Err(ClientError::out_of_turn()),
+        }
     }
 
     /// Keeps a waiting job from starting, or lets it go.

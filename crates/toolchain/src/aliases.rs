@@ -1,4 +1,4 @@
-//! `gangway aliases --mpi`: the commands and files through which builds find an MPI.
+//! `gangway aliases`: the commands and files through which builds find an MPI, and people a scheduler.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +9,7 @@ use gangway_abi::constants::{MPI_SUBVERSION, MPI_VERSION};
 use crate::Error;
 
 /// With the Fortran 90 names too, or a build would find another MPI's.
-const COMMANDS: [(&str, &str); 8] = [
+const MPI_COMMANDS: [(&str, &str); 8] = [
     ("mpicc", "cc"),
     ("mpicxx", "c++"),
     ("mpic++", "c++"),
@@ -18,6 +18,12 @@ const COMMANDS: [(&str, &str); 8] = [
     ("mpifort", "f77"),
     ("mpirun", "mpirun"),
     ("mpiexec", "mpirun"),
+];
+
+/// Each is a subcommand of the same name.
+const SCHEDULER_COMMANDS: [&str; 11] = [
+    "sbatch", "srun", "salloc", "squeue", "sinfo", "scancel", "sacct", "scontrol", "qsub", "qstat",
+    "qdel",
 ];
 
 /// In every file, so that only these are ever written over.
@@ -63,21 +69,36 @@ const BUILT_IN: [&str; 4] = [
 ];
 const EMPTY_ARCHIVE: &str = "!<arch>\n";
 
+/// Which aliases to write.
+#[derive(Clone, Copy, Debug)]
+pub struct Aliases {
+    pub mpi: bool,
+    pub scheduler: bool,
+}
+
 /// Writes the aliases of the program `gangway` into `folder`, and gives that folder's full path.
-pub fn write_mpi_aliases(folder: &Path, gangway: &Path) -> Result<PathBuf, Error> {
+pub fn write_aliases(wanted: Aliases, folder: &Path, gangway: &Path) -> Result<PathBuf, Error> {
     fs::create_dir_all(folder).map_err(Error::delivering(folder))?;
     let folder = folder.canonicalize().map_err(Error::delivering(folder))?;
     let program = shell_word(gangway)?;
-    let mut files = Vec::from(COMMANDS.map(|(name, command)| {
+    let alias = |(name, command)| {
         let script = format!("#!/bin/sh\n{MARK}\nexec {program} {command} \"$@\"\n");
         (name, script, 0o755)
-    }));
-    let for_tcl = tcl_word(text_of(&folder)?);
-    let modulefile = format!("#%Module1.0\n{MARK}\nset folder {for_tcl}\n{MODULEFILE}");
-    let cmake = CMAKE_TOOLCHAIN.replace("@VERSION@", &format!("{MPI_VERSION}.{MPI_SUBVERSION}"));
-    files.push(("modulefile", modulefile, 0o644));
-    files.push(("toolchain.cmake", format!("{MARK}\n{cmake}"), 0o644));
-    files.extend(BUILT_IN.map(|name| (name, EMPTY_ARCHIVE.to_owned(), 0o644)));
+    };
+    let mut files = Vec::new();
+    if wanted.scheduler {
+        files.extend(SCHEDULER_COMMANDS.map(|name| alias((name, name))));
+    }
+    if wanted.mpi {
+        let for_tcl = tcl_word(text_of(&folder)?);
+        let modulefile = format!("#%Module1.0\n{MARK}\nset folder {for_tcl}\n{MODULEFILE}");
+        let version = format!("{MPI_VERSION}.{MPI_SUBVERSION}");
+        let cmake = CMAKE_TOOLCHAIN.replace("@VERSION@", &version);
+        files.extend(MPI_COMMANDS.map(alias));
+        files.push(("modulefile", modulefile, 0o644));
+        files.push(("toolchain.cmake", format!("{MARK}\n{cmake}"), 0o644));
+        files.extend(BUILT_IN.map(|name| (name, EMPTY_ARCHIVE.to_owned(), 0o644)));
+    }
 
     let mut paths = files.iter().map(|(name, ..)| folder.join(name));
     if let Some(foreign) = paths.find(|path| is_foreign(path)) {

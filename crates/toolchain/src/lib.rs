@@ -35,7 +35,7 @@ mod toolchain;
 mod tune;
 mod zig;
 
-pub use aliases::write_mpi_aliases;
+pub use aliases::{Aliases, write_aliases};
 pub use compile::{Language, compile};
 pub use error::Error;
 pub use install::install;

@@ -3,7 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | [`spec`], [`wishes`], [`units`] | what a job asks for; where and when; times and sizes |
-//! | [`limits`] | what else a job may spend |
+//! | [`limits`], [`mail`] | what else a job may spend; when its owner wants mail |
 //! | [`hpl`], [`gpu`] | the parameters of the native kernel; how devices are named |
 //! | [`native`] | the kernels that a node allows, and the devices that a job asks for |
 //! | [`job`] | a job's ids, states and record |
@@ -29,6 +29,7 @@ pub mod job;
 pub mod journal;
 pub mod limits;
 pub mod link;
+pub mod mail;
 pub mod manifest;
 pub mod member;
 pub mod native;

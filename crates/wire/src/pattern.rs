@@ -17,8 +17,14 @@ pub struct Subject<'a> {
     pub task: Option<(JobId, u32)>,
 }
 
-/// Replaces `%j`, `%A`, `%a` (each with an optional width), `%x`, `%u` and `%%`. Others stay.
+/// Replaces `%j`, `%J`, `%A`, `%a`, `%n`, `%t` (each with an optional width), `%s`, `%x`, `%u` and `%%`.
+/// Others stay.
 pub fn expand(pattern: &str, subject: Subject) -> String {
+    expand_on(None, pattern, subject)
+}
+
+/// Also replaces `%N`, where the job's first `node` is known.
+pub fn expand_on(node: Option<&str>, pattern: &str, subject: Subject) -> String {
     let (mut name, mut rest) = (String::new(), pattern);
     while let Some((before, after)) = rest.split_once('%') {
         name += before;
@@ -30,7 +36,11 @@ pub fn expand(pattern: &str, subject: Subject) -> String {
         let width = digits.parse().unwrap_or(0).min(MAX_WIDTH);
         let number = |value: u64| format!("{value:0width$}");
         let value = match letter.chars().next() {
-            Some('j') => number(subject.job.0),
+            Some('j' | 'J') => number(subject.job.0),
+            // One file takes the whole job's output, as if its first rank wrote it all.
+            Some('n' | 't') => number(0),
+            Some('s') => "batch".into(),
+            Some('N') if let Some(node) = node => one_part(node),
             Some('A') => number(subject.task.map_or(subject.job, |(array, _)| array).0),
             Some('a') => number(subject.task.map_or(NO_TASK, |(_, index)| index.into())),
             Some('x') => one_part(subject.name),
@@ -75,5 +85,6 @@ mod tests {
         );
         subject.task = Some((JobId(9), 3));
         assert_eq!(expand("%A_%2a", subject), "9_03");
+        assert_eq!(expand_on(Some("n1"), "%N.%J.%2t", subject), "n1.12.00");
     }
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::job::JobId;
+use crate::mail::Mail;
 
 /// The most tasks in an array.
 pub const MAX_TASKS: u64 = 1_000_000;
@@ -35,6 +36,8 @@ pub struct Wishes {
     /// All must be met.
     pub dependencies: Vec<Dependency>,
     pub array: Option<Array>,
+    #[serde(default)]
+    pub mail: Option<Mail>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

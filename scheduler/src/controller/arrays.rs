@@ -67,6 +67,7 @@ impl Core {
                 steps: Vec::new(),
             });
             self.store.save_job(record.clone()).await?;
+            self.mailer.tell(record);
             self.queue.lock().on_state_changed(record.clone());
         }
         let Some(rest) = array.after(record.state.tasks_issued) else {

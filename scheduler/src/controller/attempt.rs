@@ -146,6 +146,7 @@ impl Core {
             });
             // Before the start itself, so that no crash can make a job run twice.
             self.save(record).await;
+            self.mailer.tell(record);
             self.update(|queue| queue.on_started(record.clone()));
         }
         let aftermath = gang.run(record, launch.tweaks.clone()).await;
@@ -177,6 +178,7 @@ impl Core {
             }
             record.requeue(&aftermath.end);
             self.save(&record).await;
+            self.mailer.tell(&record);
         }
         match self.update(|queue| queue.on_requeued(record.clone())) {
             Ok(()) => self.pass_gates(record),

@@ -120,6 +120,7 @@ impl Core {
         // fails to be written, a crash finds two jobs on the CPUs, of which this one has no runner.
         let vacate = async { self.update(|queue| queue.on_vacated(record.id)) };
         tokio::join!(biased; self.save(&record), vacate);
+        self.mailer.tell(&record);
         self.logs.close(record.id);
         self.update(|queue| queue.on_ended(record));
     }

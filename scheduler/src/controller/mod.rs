@@ -5,7 +5,7 @@
 //! | `sessions`, `members` | accepts connections; who holds each key, and how they got in |
 //! | `lobby`, `allowance`, `quota` | what strangers may hold; what each member may have open, and may store |
 //! | `requests`, `submission`, `following` | answers users; takes in jobs; streams their news |
-//! | `admin`, `netcheck` | answers admins; measures the links between nodes |
+//! | `admin`, `netcheck`, `mail` | answers admins; measures the links between nodes; tells owners by mail |
 //! | `queue`, `roster` | the live jobs and the nodes, and the policy's view of them |
 //! | `lifecycle`, `gates` | takes a job from submit to end, on disk first; what it waits for first |
 //! | `arrays`, `steering`, `outlook` | issues an array's tasks; holds, extensions and bookings; reasons and expected starts |
@@ -25,6 +25,7 @@ mod housekeeping;
 mod lifecycle;
 mod lobby;
 mod logs;
+mod mail;
 mod members;
 mod netcheck;
 mod outlook;
@@ -57,6 +58,7 @@ use tokio::sync::{Notify, watch};
 use self::allowance::Allowances;
 use self::blobs::Blobs;
 use self::logs::Logs;
+use self::mail::Mailer;
 use self::members::Members;
 use self::queue::Queue;
 use self::quota::Quotas;
@@ -95,6 +97,8 @@ pub struct Settings {
     pub min_free: Size,
     /// What a job reserves if it names no memory. Without it, such a job reserves none.
     pub default_mem_per_cpu: Option<Size>,
+    /// The program that takes mail. Without it, none is sent.
+    pub sendmail: Option<PathBuf>,
     /// The most that a job may ask for, where that is not the usual.
     pub ceilings: Limits,
     /// The most connections that are in their handshake, or whose key is not a member's.
@@ -118,6 +122,7 @@ impl Default for Settings {
             keep_for: Duration::from_secs(28 * 24 * 3600),
             min_free: Size(128 << 20),
             default_mem_per_cpu: None,
+            sendmail: None,
             ceilings: Limits::default(),
             max_strangers: 1024,
             max_connections_per_user: 1024,
@@ -161,6 +166,7 @@ struct Core {
     blobs: Blobs,
     logs: Logs,
     members: Members,
+    mailer: Mailer,
     allowances: Allowances,
     quotas: Arc<Quotas>,
     settings: Settings,
@@ -224,6 +230,7 @@ impl Controller {
         let core = Arc::new(Core {
             queue: Mutex::new(Queue::new(Policy::new(config.scheduling))),
             members: Members::new(config.founders, store.members().await?),
+            mailer: Mailer::new(config.settings.sendmail.clone()),
             allowances: Allowances::default(),
             quotas: Quotas::new(match is_embedded {
                 true => Size(u64::MAX),

@@ -107,6 +107,7 @@ pub(super) async fn answer(
             }
             Reply::Done
         }
+        ClientRequest::Terms { account } => core.terms(&user.name, account.as_deref()),
         ClientRequest::Test(spec) => show(submission::test(core, user, *spec).await?),
         ClientRequest::Hold { job, held } => {
             core.own(allowance, user, job).await?;

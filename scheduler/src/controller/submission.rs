@@ -9,7 +9,7 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{JobId, JobInfo, JobState};
 use gangway_wire::manifest::{self, MAX_PATH_BYTES};
 use gangway_wire::member::{Member, Role};
-use gangway_wire::protocol::{Order, Reply};
+use gangway_wire::protocol::{Order, Reply, Terms};
 use gangway_wire::spec::{JobSpec, Memory, Place, SpecError};
 use gangway_wire::units::{Size, Time};
 use gangway_wire::{frame, link};
@@ -74,6 +74,15 @@ pub(super) async fn submit(
             }
         },
     ))
+}
+
+impl Core {
+    pub(super) fn terms(&self, user: &str, account: Option<&str>) -> Reply {
+        Reply::Terms(Terms {
+            takes_account: self.queue.lock().policy().may_charge(user, account),
+            sends_mail: self.settings.sendmail.is_some(),
+        })
+    }
 }
 
 /// What would become of the job, if it were submitted.

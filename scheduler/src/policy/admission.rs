@@ -136,6 +136,11 @@ impl Policy {
         (&partition.name, &self.ledger.accounts[account].queue.name)
     }
 
+    /// Whether there is such a queue, and `owner` may use it.
+    pub fn may_charge(&self, owner: &str, account: Option<&str>) -> bool {
+        (self.ledger.account(owner, account)).is_some_and(|it| self.ledger.admits(it, owner))
+    }
+
     /// The partitions that a node is in.
     pub fn partitions_of(&self, node: &NodeOffer) -> Vec<String> {
         let own = self

@@ -45,6 +45,8 @@ pub enum ClientRequest {
     /// Checks a job as `Submit` would, but for its blobs, and queues nothing. Answered by a `Job` with
     /// the id 0, and the reason and expected start that it would have.
     Test(Box<JobSpec>),
+    /// Answered by `Terms`.
+    Terms { account: Option<String> },
     /// Keeps a waiting job from starting, or lets it go. Answered by `Done`.
     Hold { job: JobId, held: bool },
     /// Answered by a `Job` for each task that the array has issued, or for that one, then `Done`.
@@ -78,6 +80,14 @@ pub enum ClientRequest {
     Nodes,
     /// Answered by a `Step` for each inner step of the job's last attempt, then `Done`.
     Steps(JobId),
+}
+
+/// Which of a job's wishes the cluster can meet, of those that it could do without.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Terms {
+    /// Whether the caller may charge the queue that was asked about.
+    pub takes_account: bool,
+    pub sends_mail: bool,
 }
 
 /// How long [`ClientRequest::Logs`] goes on.
@@ -155,6 +165,7 @@ pub enum Reply {
     /// With a reason if a node has a shared root that should have served.
     NotShared(Option<String>),
     Accepted(JobId),
+    Terms(Terms),
     /// `next` is the cursor from which to go on.
     Output {
         output: Output,

@@ -1,0 +1,168 @@
+//! Makes a job of a script, and ties each refusal to the line that caused it.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `source` | a script's text, and how it is told from a module |
+//! | `flags` | from a command line to settings, and from settings to `submit`'s parser |
+//! | `shape`, `outputs`, `environment` | the flags that other options come down to; output files; variables |
+//! | `needs` | the programs and files that the script names, and whether its steps fit |
+//! | `latitude` | the choices that depend on the cluster |
+
+mod environment;
+mod flags;
+mod latitude;
+mod needs;
+mod outputs;
+mod shape;
+mod source;
+
+use std::fmt::Display;
+
+use anyhow::{Context, anyhow};
+use gangway_client::Client;
+use gangway_script::directives::{self, Dialect, Origin, Reading, Settings};
+use gangway_wire::job::{JobId, JobInfo};
+use gangway_wire::spec::JobSpec;
+
+pub use self::flags::{Recorded, help_or_version};
+use self::latitude::Latitude;
+pub use self::source::Source;
+use crate::batch::{self, BatchArgs, BatchFlags};
+use crate::terminal;
+use crate::transfer::{Draft, NOT_QUEUED};
+
+/// What a refusal says, and the flags that it is then about. The first that fits counts.
+const BLAME: [(&str, &[&str]); 20] = [
+    ("--chdir", &["chdir"]),
+    ("--export", &["export"]),
+    ("--input-from", &["input-from"]),
+    ("--input ", &["input"]),
+    ("--limit", &["limit"]),
+    ("--dependency", &["dependency"]),
+    ("--time=", &["time"]),
+    ("there is no partition", &["partition"]),
+    ("no node meets", &["constraint"]),
+    ("a priority above", &["priority", "nice"]),
+    ("GPUs of type", &["gres"]),
+    ("lower --gres", &["gres"]),
+    ("lower --mem", &["mem", "mem-per-cpu"]),
+    ("lower -c", &["cpus-per-task"]),
+    ("lower -N", &["nodes"]),
+    ("allows a job", &["nodes", "ntasks"]),
+    ("lower -n", &["ntasks", "ntasks-per-node", "nodes"]),
+    ("may run on", &["ntasks", "ntasks-per-node", "nodes"]),
+    ("array tasks in the queue", &["array"]),
+    ("the job's name", &["job-name"]),
+];
+
+/// A batch job, checked as far as it can be without a controller.
+pub struct Batch {
+    pub flags: BatchFlags,
+    /// Whether the id is not to be printed.
+    pub is_quiet: bool,
+    /// Whether it is to be printed alone.
+    pub is_parsable: bool,
+    draft: Draft,
+    settings: Settings,
+    /// A module has none: it gets just what its flags say.
+    latitude: Option<Latitude>,
+}
+
+impl Batch {
+    pub fn of_module(flags: BatchFlags, mut draft: Draft) -> Self {
+        flags.add_to(&mut draft.spec);
+        Self {
+            flags,
+            is_quiet: false,
+            is_parsable: false,
+            draft,
+            settings: Settings::default(),
+            latitude: None,
+        }
+    }
+
+    /// `front` is the scheduler whose command was used. What was `given` there outranks the directives.
+    pub fn of_script(
+        mut source: Source,
+        front: Option<Dialect>,
+        given: Reading,
+    ) -> anyhow::Result<Self> {
+        let ignore_pbs = given.get("ignore-pbs").is_some();
+        let (mut reading, dialect) =
+            directives::read(&source.name, &source.text, front, ignore_pbs)?;
+        reading.extend(given);
+        reading.warnings.iter().for_each(warn);
+        let mut settings = Settings::merge(reading.settings)?;
+        settings.take("ignore-pbs");
+        let [is_quiet, is_parsable] = ["quiet", "parsable"].map(|it| settings.take(it).is_some());
+        if let Some(line) = settings.take("pbs-arguments") {
+            let words = shlex::split(line.text());
+            source.args = words.ok_or_else(|| line.origin.notice("-F: a quote is not closed"))?;
+        }
+        if settings.get("job-name").is_none() {
+            settings.set("job-name", source.job_name(), &Origin::CommandLine);
+        }
+        let latitude = shape::resolve(&mut settings)?;
+        let variables = environment::Wanted::resolve(&mut settings, front, dialect);
+        outputs::resolve(&mut settings, dialect);
+
+        let BatchArgs { flags, job } = flags::parse(&settings, &source)?;
+        let blamed = |error| blame(&settings, error);
+        flags.enter_directory().map_err(blamed)?;
+        let mut draft = (job.load_script(source.text.clone(), flags.mode())).map_err(blamed)?;
+        flags.add_to(&mut draft.spec);
+        variables.apply(&mut draft.spec, &settings, &source);
+        outputs::prepare(&mut draft, &settings)?;
+        needs::gather(&mut draft, &settings, &source)?;
+        Ok(Self {
+            flags,
+            is_quiet,
+            is_parsable,
+            draft,
+            settings,
+            latitude: Some(latitude),
+        })
+    }
+
+    /// Connects, and settles what depends on the cluster.
+    pub async fn connect(&mut self) -> anyhow::Result<Client> {
+        let (client, spec) = (self.flags.connect().await?, &mut self.draft.spec);
+        if let Some(warning) = batch::mail_warning(&client, spec).await? {
+            warn(self.settings.origin_of(&["mail-type"]).notice(warning));
+        }
+        if let Some(latitude) = &self.latitude {
+            let settled = latitude.settle(&client, spec, &self.settings).await;
+            settled.context(NOT_QUEUED)?;
+        }
+        Ok(client)
+    }
+
+    /// The job as it would wait. Nothing is queued or uploaded.
+    pub async fn test(self, client: &Client) -> anyhow::Result<JobInfo> {
+        let job = self.draft.test(client).await;
+        job.map_err(|error| blame(&self.settings, error.into()))
+    }
+
+    /// Also gives the job as it was sent.
+    pub async fn queue(self, client: &Client) -> anyhow::Result<(JobId, JobSpec)> {
+        let queued = batch::queue(client, self.draft).await;
+        queued.map_err(|error| blame(&self.settings, error))
+    }
+}
+
+fn warn(warning: impl Display) {
+    terminal::say(format_args!(
+        "warning: {}",
+        terminal::escape(&warning.to_string())
+    ));
+}
+
+/// Starts `error` with the place of the setting that it is about, if that is not the command line.
+fn blame(settings: &Settings, error: anyhow::Error) -> anyhow::Error {
+    let message = format!("{error:#}");
+    let about = BLAME.iter().find(|(phrase, _)| message.contains(phrase));
+    match about.map(|(_, flags)| settings.origin_of(flags)) {
+        None | Some(Origin::CommandLine) => error,
+        Some(origin) => anyhow!("{}", origin.notice(message)),
+    }
+}
