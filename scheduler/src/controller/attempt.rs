@@ -195,6 +195,7 @@ impl Core {
             false => None,
         };
         if is_new {
+            self.mailer.tell(record);
             self.update(|queue| queue.on_started(record.clone()));
         }
         let cards = record.state.gang.as_ref().map(|gang| gang.cards.clone());
@@ -233,6 +234,7 @@ impl Core {
             }
             record.requeue(&aftermath.end);
             self.save(&record).await;
+            self.mailer.tell(&record);
         }
         match self.update(|queue| queue.on_requeued(record.clone())) {
             Ok(()) => self.pass_gates(record),
