@@ -1,13 +1,13 @@
 //! The flags and arguments that describe a job that runs a module or a script.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use gangway_client::{Blobs, Module};
 use gangway_wire::limits::Bound;
 use gangway_wire::native::Gpus;
-use gangway_wire::spec::{JobSpec, Mode, Program, Resources, Script, StepSpec};
+use gangway_wire::spec::{JobSpec, Manner, Mode, Program, Resources, StepSpec};
 
 use crate::directories::DirectoryFlags;
 use crate::resource_flags::ResourceFlags;
@@ -33,7 +33,7 @@ pub enum Venue {
 #[derive(clap::Args)]
 pub struct JobArgs {
     #[command(flatten)]
-    flags: ResourceFlags,
+    pub flags: ResourceFlags,
     /// Variables to pass, separated by commas: NAME, NAME=VALUE, ALL or NONE [default: NONE]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     export: Vec<String>,
@@ -44,6 +44,12 @@ pub struct JobArgs {
     /// handles=1000000, stack=16M, table=1000000, log=1G, compile-time=5m, compile-memory=4G
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
     limit: Vec<Bound>,
+    /// Start each line of output with its rank
+    #[arg(short, long)]
+    label: bool,
+    /// Whether the ranks get Slurm's variables, and the program may be one of a script's commands.
+    #[arg(skip)]
+    pub is_srun: bool,
     #[command(flatten)]
     files: FileFlags,
     #[command(flatten)]
@@ -56,8 +62,13 @@ pub struct JobArgs {
 impl JobArgs {
     /// Reads the program and describes the job, or refuses either.
     pub fn load(self, venue: Venue, mode: Mode) -> anyhow::Result<Draft> {
-        let path = Path::new(self.command.first().context("name a program to run")?);
-        let module = Module::load(path)?;
+        let name = self.command.first().context("name a program to run")?;
+        if self.is_srun && gangway_script::is_builtin(name) {
+            let spec = self.spec(Program::Builtin, venue, mode)?;
+            return self.draft(spec, Blobs::default(), venue);
+        }
+        let found = self.is_srun.then(|| search_path(name)).flatten();
+        let module = Module::load(&found.unwrap_or(name.into()))?;
         let mut spec = self.spec(Program::Module(module.hash()), venue, mode)?;
         spec.resources.kernel = module.kernel();
         match (self.flags.wishes.gpus_per_node(), venue) {
@@ -91,18 +102,20 @@ impl JobArgs {
         );
         let mut blobs = Blobs::default();
         blobs.add_module(module);
-        let dependencies = self.flags.wishes.dependency.unwrap_or_default();
-        self.files.draft(spec, dependencies, blobs, venue)
+        self.draft(spec, blobs, venue)
     }
 
-    /// Describes the job of the script that the command names. What that runs is yet to be added.
-    pub fn load_script(self, text: String, mode: Mode) -> anyhow::Result<Draft> {
-        let (modules, venue) = (Vec::new(), Venue::Cluster);
-        let mut spec = self.spec(Program::Script(Script { text, modules }), venue, mode)?;
+    /// Describes a job that has steps: a script, whose modules are yet to be added, or an allocation.
+    pub fn load_outer(self, program: Program, mode: Mode) -> anyhow::Result<Draft> {
+        let mut spec = self.spec(program, Venue::Cluster, mode)?;
         spec.step.manner.scheduler_variables = true;
         spec.resources.gpus = (self.flags.wishes.gpus_per_node()).map_or(Gpus::None, Gpus::PerNode);
+        self.draft(spec, Blobs::default(), Venue::Cluster)
+    }
+
+    fn draft(self, spec: JobSpec, blobs: Blobs, venue: Venue) -> anyhow::Result<Draft> {
         let dependencies = self.flags.wishes.dependency.unwrap_or_default();
-        (self.files).draft(spec, dependencies, Blobs::default(), venue)
+        self.files.draft(spec, dependencies, blobs, venue)
     }
 
     /// The program, and its arguments.
@@ -131,7 +144,10 @@ impl JobArgs {
                 args: self.command.clone(),
                 reproducible: self.reproducible,
                 limits: self.limit.iter().copied().collect(),
-                manner: Default::default(),
+                manner: Manner {
+ scheduler_variables: self.is_srun,
+ label: self.label,
+ ..Manner::default() },
             },
         })
     }
@@ -167,4 +183,11 @@ impl JobArgs {
         }
         Ok(variables.into_iter().collect())
     }
+}
+
+/// A bare name that is not in this directory may be in `PATH`.
+fn search_path(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").filter(|_| !name.contains('/') && !Path::new(name).exists())?;
+    let mut places = std::env::split_paths(&path).map(|dir| dir.join(name));
+    places.find(|place| place.is_file())
 }

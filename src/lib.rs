@@ -103,7 +103,7 @@ fn parse() -> anyhow::Result<Cli> {
         // All that follows is the compiler's, even `--help` and `--`.
         Some("cc" | "c++" | "f77") => words.insert(2, "--".into()),
         // Their options are read like the directives of a script.
-        Some("sbatch" | "qsub") => words.insert(2, "--".into()),
+        Some("sbatch" | "salloc" | "srun" | "qsub") => words.insert(2, "--".into()),
         Some("mpirun") => {
             let translated = mpirun::translate(words.split_off(2), &Cli::command())?;
             words.splice(1.., translated);

@@ -7,54 +7,98 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use gangway_client::{Blobs, Client, Step};
 use gangway_wire::job::{JobId, JobInfo, Results, exit};
-use gangway_wire::protocol::{Output, StepCall, StepOver};
-use gangway_wire::spec::{Files, Place};
-use gangway_wire::units::{Size, Time};
+use gangway_wire::protocol::{Output, StepCall, StepOver, StepShape};
+use gangway_wire::spec::{Files, JobSpec, Mode, Place};
+use gangway_wire::units::{Size, Time, Walltime};
 use tokio::task::JoinSet;
 
+use crate::job_flags::{JobArgs, Venue};
+use crate::resource_flags::ResourceFlags;
 use crate::signals::Interrupts;
-use crate::transfer::{self, Log};
+use crate::transfer::{self, Log, OutputFiles};
 use crate::{cluster, foreground, terminal};
 
 /// `salloc` sets it to its job's id.
 pub const VARIABLE: &str = "GANGWAY_ALLOCATION";
 
-/// The job that this command's `salloc` holds.
-pub struct Held {
-    pub client: Client,
+/// The id of the job that this command's `salloc` holds, as it was given.
+pub fn allocation() -> Option<String> {
+    std::env::var(VARIABLE).ok().filter(|id| !id.is_empty())
+}
+
+pub async fn run_module(id: &str, args: JobArgs) -> anyhow::Result<ExitCode> {
+    let (held, (shape, time)) = (Held::find(id).await?, size(&args.flags));
+    let draft = args.load(Venue::Cluster, Mode::Foreground)?;
+    let subdirectory = held.subdirectory(&draft.spec.files.submit_dir)?;
+    let (job, blobs, inputs) = draft.into_step(&held.files)?;
+    let mut files = OutputFiles::create(&held.client, held.job.id, &job).await?;
+    let (name, mut spec) = (job.name, job.step);
+    spec.manner.subdirectory = subdirectory;
+    let call = StepCall {
+        name,
+        shape,
+        spec,
+        time,
+        inputs,
+        has_input: true,
+    };
+    held.run(call, blobs, |output| files.deliver(output)).await
+}
+
+/// For a kernel, which has no files.
+pub async fn run_native(
+    id: &str,
+    flags: &ResourceFlags,
+    job: JobSpec,
+    deliver: impl FnMut(&Output) -> io::Result<()>,
+) -> anyhow::Result<ExitCode> {
+    let (shape, time) = size(flags);
+    let call = StepCall {
+        name: job.name,
+        shape,
+        spec: job.step,
+        time,
+        inputs: None,
+        has_input: false,
+    };
+    (Held::find(id).await?).run(call, Blobs::default(), deliver).await
+}
+
+/// The other flags that size a job were settled for the whole allocation.
+fn size(flags: &ResourceFlags) -> (StepShape, Option<Walltime>) {
+    let shape = StepShape {
+        ranks: flags.ntasks,
+        nodes: flags.nodes,
+        ranks_per_node: flags.ntasks_per_node,
+        cpus_per_rank: flags.cpus_per_task,
+    };
+    (shape, flags.time)
+}
+
+struct Held {
+    client: Client,
     job: JobInfo,
-    pub files: Files,
+    files: Files,
 }
 
 impl Held {
-    pub async fn find() -> anyhow::Result<Option<Self>> {
-        let Some(id) = std::env::var(VARIABLE).ok().filter(|id| !id.is_empty()) else {
-            return Ok(None);
-        };
+    async fn find(id: &str) -> anyhow::Result<Self> {
         let id: JobId = id.parse().with_context(|| format!("{VARIABLE}={id}"))?;
         let client = cluster::connect().await?.persist(terminal::say_outage);
         let job = client.status(id).await?;
         if let Some(reason) = job.progress.end().map(|end| &end.ending) {
-            bail!(
-                "the allocation, job {id}, has ended ({reason}); leave its shell, and run salloc again"
-            );
+            bail!("the allocation, job {id}, has ended ({reason}); leave its shell, and run salloc again");
         }
         let details = job.details.clone();
-        let files = details
-            .with_context(|| format!("job {id} is not yours"))?
-            .files;
+        let files = details.with_context(|| format!("job {id} is not yours"))?.files;
         // What is older than the step is the step's to overwrite.
         let sealed_at = Time::now();
         let files = Files { sealed_at, ..files };
-        Ok(Some(Self { client, job, files }))
-    }
-
-    pub fn id(&self) -> JobId {
-        self.job.id
+        Ok(Self { client, job, files })
     }
 
     /// The way from the allocation's directory down to `here`.
-    pub fn subdirectory(&self, here: &str) -> anyhow::Result<String> {
+    fn subdirectory(&self, here: &str) -> anyhow::Result<String> {
         let dir = &self.files.submit_dir;
         let below = Path::new(here).strip_prefix(dir).ok().with_context(|| {
             format!("a step sees only {dir}, where salloc was run; go there, or beneath it")
@@ -63,7 +107,7 @@ impl Held {
     }
 
     /// Runs the step, brings back what it wrote, and gives the code to exit with.
-    pub async fn run(
+    async fn run(
         self,
         call: StepCall,
         blobs: Blobs,

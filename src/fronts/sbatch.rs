@@ -23,8 +23,8 @@ options that size a job.
   -W, --wait         Wait for the end, fetch the results, and exit with the script's code
       --wrap=TEXT    Take this as the script
 ";
-const FAILURE: u8 = 1;
-const BAD_OPTION: u8 = 255;
+pub(super) const FAILURE: u8 = 1;
+pub(super) const BAD_OPTION: u8 = 255;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -92,7 +92,7 @@ fn with_interpreter_line(source: Source) -> anyhow::Result<Source> {
 fn exit_code(job: &JobInfo) -> u8 {
     match job.progress.end().map(|end| &end.ending) {
         Some(Ending::Completed) => 0,
-        Some(Ending::RankFailed { exit_code, .. }) => *exit_code,
+        Some(Ending::ScriptFailed { exit_code }) => *exit_code,
         _ => FAILURE,
     }
 }

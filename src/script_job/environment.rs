@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 
 use gangway_script::directives::{Dialect, Origin, Setting, Settings};
-use gangway_wire::spec::JobSpec;
+use gangway_wire::spec::{JobSpec, Resources};
 
 use super::{Source, warn};
 use crate::machine;
@@ -47,29 +47,38 @@ impl Wanted {
                 all.entry(name.into()).or_insert(value);
             }
         }
-        let mut set = |name: &str, value: String| all.insert(name.into(), value);
-        set("SLURM_SUBMIT_HOST", machine::host_name());
-        set("PBS_O_HOST", machine::host_name());
-        let (resources, is_given) = (spec.resources, |flag| settings.get(flag).is_some());
-        if is_given("ntasks") || is_given("ntasks-per-node") {
-            set("SLURM_NTASKS", resources.ranks.to_string());
-            set("SLURM_NPROCS", resources.ranks.to_string());
-        }
-        if is_given("cpus-per-task") {
-            set("SLURM_CPUS_PER_TASK", resources.cpus_per_rank.to_string());
-        }
-        match (self.threads, resources.max_ranks_per_node) {
-            (Some(threads), _) => {
-                set("NCPUS", threads.text().into());
-                set("OMP_NUM_THREADS", threads.text().into());
-            }
-            (None, Some(each)) => _ = set("SLURM_NTASKS_PER_NODE", each.to_string()),
-            (None, None) => {}
+        let mut set = |(name, value): (&str, String)| _ = all.insert(name.into(), value);
+        of_request(spec.resources, settings).for_each(&mut set);
+        if let Some(threads) = self.threads {
+            set(("NCPUS", threads.text().into()));
+            set(("OMP_NUM_THREADS", threads.text().into()));
         }
         warn_of_unexported(&all, source, self.dialect);
         warn_of_moved_directory(settings, source);
         spec.step.env = all.into_iter().collect();
     }
+}
+
+/// Slurm sets most of these only if the option that they repeat was given.
+pub(super) fn of_request(
+    resources: Resources,
+    settings: &Settings,
+) -> impl Iterator<Item = (&'static str, String)> {
+    let is_given = |flag| settings.get(flag).is_some();
+    let ranks = (is_given("ntasks") || is_given("ntasks-per-node")).then_some(resources.ranks);
+    let counts = [
+        ("SLURM_NTASKS", ranks),
+        ("SLURM_NPROCS", ranks),
+        ("SLURM_CPUS_PER_TASK", is_given("cpus-per-task").then_some(resources.cpus_per_rank)),
+        ("SLURM_NTASKS_PER_NODE", resources.max_ranks_per_node),
+    ];
+    let counts = counts.into_iter().filter_map(|(name, count)| Some((name, count?.to_string())));
+    counts.chain(["SLURM_SUBMIT_HOST", "PBS_O_HOST"].map(|name| (name, machine::host_name())))
+}
+
+/// Whether a scheduler sets it to describe a job.
+pub fn is_job_variable(name: &str) -> bool {
+    OF_ANOTHER_JOB.iter().any(|start| name.starts_with(start))
 }
 
 /// Containers and `cron` leave one or both of the user's names unset.
@@ -87,7 +96,7 @@ fn is_in_name(letter: char) -> bool {
 fn is_passed_on(name: &str) -> bool {
     name.chars().all(is_in_name)
         && !OF_THE_SUBMITTER.contains(&name)
-        && !OF_ANOTHER_JOB.iter().any(|start| name.starts_with(start))
+        && !is_job_variable(name)
 }
 
 /// Each name that follows a `$` outside the comment lines, with its line.

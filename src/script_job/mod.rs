@@ -22,8 +22,9 @@ use anyhow::{Context, anyhow};
 use gangway_client::Client;
 use gangway_script::directives::{self, Dialect, Origin, Reading, Settings};
 use gangway_wire::job::{JobId, JobInfo};
-use gangway_wire::spec::JobSpec;
+use gangway_wire::spec::{JobSpec, Mode, Program, Script};
 
+pub use self::environment::is_job_variable;
 pub use self::flags::{Recorded, help_or_version};
 use self::latitude::Latitude;
 pub use self::source::Source;
@@ -109,7 +110,9 @@ impl Batch {
         let BatchArgs { flags, job } = flags::parse(&settings, &source)?;
         let blamed = |error| blame(&settings, error);
         flags.enter_directory().map_err(blamed)?;
-        let mut draft = (job.load_script(source.text.clone(), flags.mode())).map_err(blamed)?;
+        let (text, modules) = (source.text.clone(), Vec::new());
+        let script = Script { text, modules };
+        let mut draft = (job.load_outer(Program::Script(script), flags.mode())).map_err(blamed)?;
         flags.add_to(&mut draft.spec);
         variables.apply(&mut draft.spec, &settings, &source);
         outputs::prepare(&mut draft, &settings)?;
@@ -118,6 +121,34 @@ impl Batch {
             flags,
             is_quiet,
             is_parsable,
+            draft,
+            settings,
+            latitude: Some(latitude),
+        })
+    }
+
+    /// What `salloc` holds while it runs the command `name`.
+    pub fn of_allocation(name: &str, given: Reading) -> anyhow::Result<Self> {
+        given.warnings.iter().for_each(warn);
+        let mut settings = Settings::merge(given.settings)?;
+        let is_quiet = settings.take("quiet").is_some();
+        let for_batch = ["array", "error", "output", "parsable", "test-only", "wrap"];
+        if let Some(setting) = for_batch.iter().find_map(|flag| settings.get(flag)) {
+            let cause = format_args!("--{} is an option of sbatch", setting.flag);
+            return Err(setting.origin.notice(cause).into());
+        }
+        let latitude = shape::resolve(&mut settings)?;
+        let (name, text, args) = (name.into(), String::new(), Vec::new());
+        let BatchArgs { flags, job } = flags::parse(&settings, &Source { name, text, args })?;
+        flags.enter_directory()?;
+        let mut draft = job.load_outer(Program::Allocation, Mode::Foreground)?;
+        flags.add_to(&mut draft.spec);
+        let asked = environment::of_request(draft.spec.resources, &settings);
+        draft.spec.step.env = asked.map(|(name, value)| (name.into(), value)).collect();
+        Ok(Self {
+            flags,
+            is_quiet,
+            is_parsable: false,
             draft,
             settings,
             latitude: Some(latitude),
@@ -148,6 +179,16 @@ impl Batch {
         let queued = batch::queue(client, self.draft).await;
         queued.map_err(|error| blame(&self.settings, error))
     }
+}
+
+/// The flags of `run` that Slurm's ways of sizing a job come down to.
+pub fn size_flags(given: Reading) -> anyhow::Result<Vec<String>> {
+    given.warnings.iter().for_each(warn);
+    let mut settings = Settings::merge(given.settings)?;
+    if shape::resolve(&mut settings)?.takes_all_memory {
+        warn("ignoring --mem=0, which only sbatch and salloc take; name a size");
+    }
+    Ok(settings.iter().map(ToString::to_string).collect())
 }
 
 fn warn(warning: impl Display) {

@@ -35,6 +35,8 @@ pub fn find(dir: &Path, path: &Path) -> anyhow::Result<PathBuf> {
 /// The files of one job, so far.
 pub struct Inputs<'a> {
     dir: &'a Path,
+    /// What arguments are relative to, which lies under `dir`.
+    pub here: PathBuf,
     blobs: &'a mut Blobs,
     secrets: Secrets,
     manifest: Manifest,
@@ -46,6 +48,7 @@ impl<'a> Inputs<'a> {
     pub fn under(dir: &'a Path, blobs: &'a mut Blobs) -> Self {
         Self {
             dir,
+            here: dir.into(),
             blobs,
             secrets: Secrets::within(dir),
             manifest: Manifest::default(),
@@ -55,7 +58,7 @@ impl<'a> Inputs<'a> {
 
     /// Adds what [`find`] gave, and all that is in it.
     pub fn add_named(&mut self, relative: &Path) -> anyhow::Result<()> {
-        let root = self.dir.join(relative);
+        let root = self.here.join(relative);
         let added = self.add_tree(&root);
         added.with_context(|| format!("--input {}", relative.display()))
     }
@@ -141,7 +144,7 @@ impl<'a> Inputs<'a> {
             .chain(value)
             .filter(|word| !word.is_empty())
         {
-            let added = self.add_word(Path::new(word));
+            let added = self.add_word(&self.here.join(word));
             added.with_context(|| format!("cannot stage the argument {word}"))?;
         }
         Ok(())

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use gangway_client::{Blobs, Client, ClientError, Module};
+use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{JobId, JobInfo};
 use gangway_wire::spec::{Files, JobSpec, Place};
 
@@ -114,33 +115,11 @@ impl Draft {
         venue: Venue,
     ) -> anyhow::Result<(JobId, JobSpec)> {
         self.complete(client).await.context(NOT_QUEUED)?;
-        let Self {
-            mut spec,
-            mut blobs,
-            named,
-            needed_files,
-            needed_dirs,
-            ..
-        } = self;
-        if matches!(spec.files.place, Place::Staged { .. }) {
-            let mut inputs = Inputs::under(Path::new(&spec.files.submit_dir), &mut blobs);
-            for path in &named {
-                inputs.add_named(path)?;
-            }
-            for path in &needed_files {
-                let added = inputs.add_needed(path);
-                added.with_context(|| format!("cannot stage {}", path.display()))?;
-            }
-            for path in &needed_dirs {
-                inputs.add_empty(path)?;
-            }
-            for argument in spec.step.args.iter().skip(1) {
-                inputs.add_argument(argument)?;
-            }
-            spec.files.place = Place::Staged {
-                inputs: inputs.seal()?,
-            };
+        if matches!(self.spec.files.place, Place::Staged { .. }) {
+            let inputs = self.stage(&self.spec.files.submit_dir.clone())?;
+            self.spec.files.place = Place::Staged { inputs };
         }
+        let Self { spec, blobs, .. } = self;
         let id = match venue {
             Venue::Embedded => client.submit(&spec, blobs, &()).await,
             Venue::Cluster => {
@@ -151,6 +130,36 @@ impl Draft {
             }
         };
         Ok((id?, spec))
+    }
+
+    /// For a step of the job that has these `files`. Also gives the manifest of its inputs.
+    pub fn into_step(mut self, files: &Files) -> anyhow::Result<(JobSpec, Blobs, Option<BlobHash>)> {
+        self.needed_dirs.push(self.spec.files.submit_dir.clone().into());
+        let inputs = match files.place {
+            Place::Staged { .. } => self.stage(&files.submit_dir)?,
+            _ => None,
+        };
+        Ok((self.spec, self.blobs, inputs))
+    }
+
+    /// Lists what the job's directory starts with. That is `dir`, which the submit directory lies under.
+    fn stage(&mut self, dir: &str) -> anyhow::Result<Option<BlobHash>> {
+        let mut inputs = Inputs::under(Path::new(dir), &mut self.blobs);
+        inputs.here = self.spec.files.submit_dir.clone().into();
+        for path in &self.named {
+            inputs.add_named(path)?;
+        }
+        for path in &self.needed_files {
+            let added = inputs.add_needed(path);
+            added.with_context(|| format!("cannot stage {}", path.display()))?;
+        }
+        for path in &self.needed_dirs {
+            inputs.add_empty(path)?;
+        }
+        for argument in self.spec.step.args.iter().skip(1) {
+            inputs.add_argument(argument)?;
+        }
+        inputs.seal()
     }
 }
 

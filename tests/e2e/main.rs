@@ -27,5 +27,6 @@ mod sandbox_failures;
 mod sandbox_files;
 mod sandbox_streams;
 mod scheduling;
+mod steps;
 mod text;
 mod transfers;
