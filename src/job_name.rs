@@ -9,6 +9,9 @@ use gangway_wire::job::{JobId, JobInfo, exit};
 
 use crate::terminal;
 
+/// What follows an id that `qsub` prints, where PBS has its server's name.
+pub const PBS_SUFFIX: &str = ".gangway";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobName {
     Job(JobId),
@@ -19,6 +22,7 @@ impl FromStr for JobName {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = (text.strip_suffix(PBS_SUFFIX)).map_or(text, |id| id.trim_end_matches("[]"));
         let name = match text.split_once('_') {
             None => text.parse().map(Self::Job),
             Some((array, index)) => (array.parse())

@@ -5,6 +5,7 @@
 //!
 //! | Module | Reads its input as |
 //! |---|---|
+//! | [`directives`] | a job script's `#SBATCH` and `#PBS` lines |
 //! | [`flags`] | a command line, and each of its words as every kind of value |
 //! | [`frames`] | a message from the network |
 //! | [`guest_calls`] | the calls that a small gang makes |
@@ -16,6 +17,7 @@
 
 mod cluster;
 mod dice;
+pub mod directives;
 pub mod flags;
 pub mod frames;
 pub mod guest_calls;

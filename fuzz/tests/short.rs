@@ -4,7 +4,7 @@
 
 use std::panic::catch_unwind;
 
-use gangway_fuzz::{Dice, flags, frames, guest_calls, hpl_dat, trace};
+use gangway_fuzz::{Dice, directives, flags, frames, guest_calls, hpl_dat, trace};
 
 const ODD_BYTES: &[u8] = b"\0\x01\x7f\x80\xff\n\r -:,%#;09";
 const ODD_WORDS: [&[u8]; 5] = [
@@ -57,6 +57,11 @@ fn run(
     // Or else the oracles for one of the outcomes were hardly tried.
     let share = accepted * 100 / rounds;
     assert!((3..=97).contains(&share), "{share}% were accepted");
+}
+
+#[test]
+fn mutated_directives_meet_their_oracles() {
+    run(directives::check, &directives::seeds(), mutate_bytes, 2000);
 }
 
 #[test]

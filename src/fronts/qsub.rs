@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use gangway_script::directives::{Dialect, Notice, pbs};
 
+use crate::job_name::PBS_SUFFIX;
 use crate::script_job::{self, Batch, Source};
 use crate::transfer::{self, Log};
 use crate::{batch, terminal};
@@ -59,7 +60,8 @@ async fn submit(words: &[String]) -> anyhow::Result<ExitCode> {
     let (waits, is_quiet) = (batch.flags.wait, batch.is_quiet);
     let (id, spec) = batch.queue(&client).await?;
     if !is_quiet {
-        terminal::print(&format!("{id}\n"))?;
+        let tasks = spec.wishes.array.map_or("", |_| "[]");
+        terminal::print(&format!("{id}{tasks}{PBS_SUFFIX}\n"))?;
         transfer::announce_output_files(id, &spec.files, waits);
     }
     if !waits {

@@ -102,7 +102,7 @@ fn forecast(job: &JobInfo) -> String {
     let start = job.progress.expected_start();
     let start = start.and_then(|time| jiff::Timestamp::from_millisecond(time.0).ok());
     let start = start.map_or("Unknown".into(), |time| {
-        let local = time.to_zoned(jiff::tz::TimeZone::system());
+        let local = time.to_zoned_datetime(jiff::tz::TimeZone::system());
         local.strftime("%Y-%m-%dT%H:%M:%S").to_string()
     });
     format!(

@@ -20,9 +20,9 @@ use std::fmt::Display;
 
 use anyhow::{Context, anyhow};
 use gangway_client::Client;
-use gangway_script::directives::{self, Dialect, Origin, Reading, Settings};
+use gangway_script::directives::{self, Dialect, Origin, Reading, Setting, Settings};
 use gangway_wire::job::{JobId, JobInfo};
-use gangway_wire::spec::JobSpec;
+use gangway_wire::spec::{JobSpec, Place};
 
 pub use self::flags::{Recorded, help_or_version};
 use self::latitude::Latitude;
@@ -64,6 +64,8 @@ pub struct Batch {
     pub is_parsable: bool,
     draft: Draft,
     settings: Settings,
+    /// `--open-mode=append`.
+    append: Option<Setting>,
     /// A module has none: it gets just what its flags say.
     latitude: Option<Latitude>,
 }
@@ -77,6 +79,7 @@ impl Batch {
             is_parsable: false,
             draft,
             settings: Settings::default(),
+            append: None,
             latitude: None,
         }
     }
@@ -104,6 +107,9 @@ impl Batch {
         }
         let latitude = shape::resolve(&mut settings)?;
         let variables = environment::Wanted::resolve(&mut settings, front, dialect);
+        let append = settings
+            .take("open-mode")
+            .filter(|it| it.text() == "append");
         outputs::resolve(&mut settings, dialect);
 
         let BatchArgs { flags, job } = flags::parse(&settings, &source)?;
@@ -111,6 +117,7 @@ impl Batch {
         flags.enter_directory().map_err(blamed)?;
         let mut draft = (job.load_script(source.text.clone(), flags.mode())).map_err(blamed)?;
         flags.add_to(&mut draft.spec);
+        draft.spec.files.truncates_output = append.is_none();
         variables.apply(&mut draft.spec, &settings, &source);
         outputs::prepare(&mut draft, &settings)?;
         needs::gather(&mut draft, &settings, &source)?;
@@ -120,6 +127,7 @@ impl Batch {
             is_parsable,
             draft,
             settings,
+            append,
             latitude: Some(latitude),
         })
     }
@@ -146,7 +154,13 @@ impl Batch {
     /// Also gives the job as it was sent.
     pub async fn queue(self, client: &Client) -> anyhow::Result<(JobId, JobSpec)> {
         let queued = batch::queue(client, self.draft).await;
-        queued.map_err(|error| blame(&self.settings, error))
+        let (id, spec) = queued.map_err(|error| blame(&self.settings, error))?;
+        if let Some(append) = self.append.filter(|_| spec.files.place != Place::Shared) {
+            warn(append.origin.notice(format_args!(
+                "ignoring {append}: outside a shared directory, the output is fetched as a whole file"
+            )));
+        }
+        Ok((id, spec))
     }
 }
 

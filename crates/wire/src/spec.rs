@@ -160,6 +160,9 @@ pub struct Files {
     /// the client does.
     pub stdout: Option<String>,
     pub stderr: Option<String>,
+    /// Whether the nodes empty those files first. Otherwise they add to what is there.
+    #[serde(default)]
+    pub truncates_output: bool,
     /// When the client looked at the directory, by its own clock.
     pub sealed_at: Time,
 }

@@ -29,29 +29,46 @@ struct Target {
 
 impl OutputFiles {
     pub async fn open(dir: &SharedDir, share: &Share) -> Self {
+        let mut files = Self::default();
+        if let Some(pattern) = &share.files.stdout {
+            files.stdout = files.target(dir, share, pattern).await;
+        }
+        files.stderr = match &share.files.stderr {
+            Some(pattern) => files.target(dir, share, pattern).await,
+            None => files.stdout.clone(),
+        };
+        files
+    }
+
+    async fn target(
+        &mut self,
+        dir: &SharedDir,
+        share: &Share,
+        pattern: &str,
+    ) -> Option<Arc<Target>> {
         let subject = Subject {
             job: share.key.job,
             name: &share.job_name,
             owner: &share.owner,
             task: share.task,
         };
-        let mut files = Self::default();
-        if let Some(pattern) = &share.files.stdout {
-            files.stdout = files.target(dir, pattern::expand(pattern, subject)).await;
-        }
-        files.stderr = match &share.files.stderr {
-            Some(pattern) => files.target(dir, pattern::expand(pattern, subject)).await,
-            None => files.stdout.clone(),
-        };
-        files
-    }
-
-    async fn target(&mut self, dir: &SharedDir, name: String) -> Option<Arc<Target>> {
+        let name = pattern::expand(pattern, subject);
         if name == NOWHERE {
             return None;
         }
         let (dir, path) = (dir.clone(), name.clone());
-        let opened = off_thread(move || dir.open_to_append(&path)).await;
+        // Neither a requeue nor another task of the array may wipe what the job has written.
+        let is_first = (share.node, share.key.attempt.0) == (0, 1)
+            && (share.task.is_none() || pattern.contains("%a"));
+        let truncates = share.files.truncates_output && is_first;
+        let open = move || {
+            let file = dir.open_to_append(&path)?;
+            if truncates {
+                file.set_len(0)?;
+            }
+            Ok(file)
+        };
+        let opened = off_thread(open).await;
         let file = opened.map_err(|error| self.note(&name, &error)).ok()?;
         Some(Arc::new(Target { name, file }))
     }

@@ -79,6 +79,8 @@ fn apply(known: &Known<Fate>, value: Option<String>, pen: &mut Pen) -> Result<()
         ("exclusive", None | Some("exclusive" | "user" | "mcs" | "topo"), _) => {
             pen.put("exclusive", None)
         }
+        ("open-mode", Some(mode @ ("append" | "truncate")), _) => pen.set("open-mode", mode),
+        ("open-mode", ..) => return Err("--open-mode: expected append or truncate".into()),
         ("nice", None, _) => pen.set("nice", USUAL_NICE),
         ("output" | "error", Some("none"), _) => pen.set(known.long, "/dev/null"),
         ("export", ..) => {

@@ -121,7 +121,7 @@ pub(super) const OPTIONS: &[Known<Fate>] = &[
     long("ntasks-per-node", Value, Kept),
     long("ntasks-per-socket", Value, LAYOUT),
     long("oom-kill-step", MaybeValue, SITE),
-    long("open-mode", Value, Ignored("output is appended in a shared directory, and fetched as a whole file otherwise")),
+    long("open-mode", Value, Kept),
     both('o', "output", Value, Kept),
     both('O', "overcommit", Nothing, Ignored("each rank has a CPU of its own")),
     both('s', "oversubscribe", Nothing, Ignored("jobs share nodes, but never CPUs")),
@@ -164,7 +164,7 @@ pub(super) const OPTIONS: &[Known<Fate>] = &[
 ];
 
 /// Each stands for an option. Those for options that are ignored are left out.
-pub(super) const VARIABLES: [(&str, &str); 24] = [
+pub(super) const VARIABLES: [(&str, &str); 25] = [
     ("SBATCH_ACCOUNT", "account"),
     ("SBATCH_ARRAY_INX", "array"),
     ("SBATCH_CONSTRAINT", "constraint"),
@@ -184,6 +184,7 @@ pub(super) const VARIABLES: [(&str, &str); 24] = [
     ("SBATCH_MEM_PER_GPU", "mem-per-gpu"),
     ("SBATCH_MEM_PER_NODE", "mem"),
     ("SBATCH_NO_REQUEUE", "no-requeue"),
+    ("SBATCH_OPEN_MODE", "open-mode"),
     ("SBATCH_OUTPUT", "output"),
     ("SBATCH_PARTITION", "partition"),
     ("SBATCH_REQUEUE", "requeue"),

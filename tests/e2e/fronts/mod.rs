@@ -1,0 +1,4 @@
+//! Slurm's and PBS's commands.
+
+mod qsub;
+mod sbatch;
