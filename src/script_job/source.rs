@@ -30,13 +30,10 @@ impl Source {
         };
         let text = String::from_utf8_lossy(&bytes);
         let extension = Path::new(name).extension().unwrap_or_default();
+        let is_named_so = (EXTENSIONS.iter()).any(|it| extension.eq_ignore_ascii_case(it));
         let is_script = is_utf16(&bytes)
-            || !bytes.contains(&0)
-                && (has_interpreter_line(&text)
-                    || directives::has_directives(&text)
-                    || EXTENSIONS
-                        .iter()
-                        .any(|it| extension.eq_ignore_ascii_case(it)));
+            || has_interpreter_line(&text)
+            || !bytes.contains(&0) && (is_named_so || directives::has_directives(&text));
         (is_script.then(|| Self::decode(name, &bytes, args))).transpose()
     }
 
@@ -58,7 +55,7 @@ impl Source {
     fn decode(name: &str, bytes: &[u8], args: &[String]) -> anyhow::Result<Self> {
         ensure!(!is_utf16(bytes), "{name} is UTF-16 text; save it as UTF-8");
         ensure!(
-            !bytes.contains(&0),
+            !bytes.contains(&0) || bytes.starts_with(b"#!"),
             "This does not look like a batch script: {name} is not text. \
              Queue a module with `gangway submit {name}`"
         );
@@ -69,6 +66,9 @@ impl Source {
         );
         for (number, line) in (1..).zip(bytes.split(|&byte| byte == b'\n')) {
             let line = line.trim_ascii();
+            if line.contains(&0) {
+                bail!("{name}:{number}: there is a NUL byte in this line; remove it");
+            }
             if line.contains(&b'\r') {
                 bail!("{name}:{number}: a carriage return stands alone; save it with LF line ends");
             }

@@ -109,9 +109,13 @@ fn subject(record: &JobRecord, wanted: Occasions) -> Option<String> {
     };
     let outcome = state.progress.end().map(|End { ending, .. }| {
         let (state, code) = (ending.state(), ending.exit_code());
-        match is_array {
-            true => format!(", {state}, MaxExitCode [{code}]"),
-            false => format!(", {state}, ExitCode {code}"),
+        match (record.array(), ending) {
+            (None, _) => format!(", {state}, ExitCode {code}"),
+            (_, Ending::Completed) => format!(", {state}, ExitCode [0-0]"),
+            (Some(array), Ending::TasksFailed { failed, .. }) if *failed < array.count() => {
+                format!(", Mixed, ExitCode [0-{code}]")
+            }
+            _ => format!(", {state}, MaxExitCode [{code}]"),
         }
     });
     Some(format!(

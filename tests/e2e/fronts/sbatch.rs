@@ -50,7 +50,7 @@ const LINES: [&str; 24] = [
     "sbatch missing.sh",
     "sbatch /bin/true",
     "sbatch -p nowhere plain.sh",
-    "sbatch -c 9 plain.sh",
+    "sbatch -c 5 plain.sh",
     "sbatch --mem=1T plain.sh",
     "sbatch -C nothing plain.sh",
     "sbatch --gres=mic:1 plain.sh",

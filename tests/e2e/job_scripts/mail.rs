@@ -60,7 +60,7 @@ fn each_occasion_sends_one_mail_with_slurms_subject() {
             "Job_id=1 Name=a Ended, Run time T, COMPLETED, ExitCode 0",
             r"Job_id=3 Name=b\nBcc: eve Failed, Run time T, FAILED, ExitCode 3",
             "Array Summary Job_id=4_* (4) Name=c Began",
-            "Array Summary Job_id=4_* (4) Name=c Ended, COMPLETED, MaxExitCode [0]",
+            "Array Summary Job_id=4_* (4) Name=c Ended, COMPLETED, ExitCode [0-0]",
             "Array Task Job_id=8_7 (9) Name=d Ended, Run time T, COMPLETED, ExitCode 0",
             "Job_id=10 Name=e Invalid dependency, Run time T, CANCELLED, ExitCode 125",
         ]
