@@ -11,7 +11,7 @@ mod extend;
 mod fetch;
 mod history;
 mod hold;
-mod hpl;
+pub mod hpl;
 mod invite;
 mod login;
 mod logs;
@@ -22,7 +22,7 @@ mod nodes;
 mod queue;
 mod replay;
 mod revoke;
-mod run;
+pub mod run;
 mod status;
 mod submit;
 mod toolchain;
@@ -54,7 +54,7 @@ pub enum Command {
     Hpl(hpl::Args),
     /// Check that a GPU computes correctly, then how fast it runs HPL
     CheckGpu(check_gpu::Args),
-    /// Queue a program on a cluster, and print the job's id
+    /// Queue a program or a job script on a cluster, and print the job's id
     Submit(submit::Args),
     /// List the jobs that wait or run
     Queue(queue::Args),
@@ -104,7 +104,7 @@ pub enum Command {
     Backup(backup::Args),
     /// Manage the compilers that build guests
     Toolchain(toolchain::Args),
-    /// Write mpicc, mpirun and their relatives, for builds and scripts that expect them
+    /// Write mpicc, mpirun, sbatch and their relatives, for builds and scripts that expect them
     Aliases(aliases::Args),
     #[command(flatten)]
     Front(Front),

@@ -3,11 +3,15 @@
 mod listing;
 mod qdel;
 mod qstat;
+mod qsub;
 mod sacct;
+mod salloc;
+mod sbatch;
 mod scancel;
 mod scontrol;
 mod sinfo;
 mod squeue;
+mod srun;
 
 use std::process::ExitCode;
 
@@ -31,6 +35,18 @@ pub enum Front {
     /// End jobs, like PBS's qdel
     #[command(hide = true)]
     Qdel(qdel::Args),
+    /// Queue a job script, like PBS's qsub
+    #[command(hide = true)]
+    Qsub(qsub::Args),
+    /// Hold nodes while a command or a shell runs, like Slurm's salloc
+    #[command(hide = true)]
+    Salloc(salloc::Args),
+    /// Run a program as a job or a step, like Slurm's srun
+    #[command(hide = true)]
+    Srun(srun::Args),
+    /// Queue a job script, like Slurm's sbatch
+    #[command(hide = true)]
+    Sbatch(sbatch::Args),
     /// Show or steer jobs, like Slurm's scontrol
     #[command(hide = true)]
     Scontrol(scontrol::Args),
@@ -46,6 +62,10 @@ impl Front {
             Self::Qstat(args) => listing::conclude("qstat", qstat::run(args).await),
             Self::Qdel(args) => listing::conclude("qdel", qdel::run(args).await),
             Self::Scontrol(args) => listing::conclude("scontrol", scontrol::run(args).await),
+            Self::Qsub(args) => qsub::run(args).await,
+            Self::Salloc(args) => salloc::run(args).await,
+            Self::Srun(args) => srun::run(args).await,
+            Self::Sbatch(args) => sbatch::run(args).await,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Which files are staged: those that `--input` names, and those named in the arguments.
+//! Which files are staged: those that `--input` names, and those named in the arguments or the script.
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +35,8 @@ pub fn find(dir: &Path, path: &Path) -> anyhow::Result<PathBuf> {
 /// The files of one job, so far.
 pub struct Inputs<'a> {
     dir: &'a Path,
+    /// What arguments are relative to, which lies under `dir`.
+    pub here: PathBuf,
     blobs: &'a mut Blobs,
     secrets: Secrets,
     manifest: Manifest,
@@ -46,6 +48,7 @@ impl<'a> Inputs<'a> {
     pub fn under(dir: &'a Path, blobs: &'a mut Blobs) -> Self {
         Self {
             dir,
+            here: dir.into(),
             blobs,
             secrets: Secrets::within(dir),
             manifest: Manifest::default(),
@@ -55,7 +58,7 @@ impl<'a> Inputs<'a> {
 
     /// Adds what [`find`] gave, and all that is in it.
     pub fn add_named(&mut self, relative: &Path) -> anyhow::Result<()> {
-        let root = self.dir.join(relative);
+        let root = self.here.join(relative);
         let added = self.add_tree(&root);
         added.with_context(|| format!("--input {}", relative.display()))
     }
@@ -112,6 +115,27 @@ impl<'a> Inputs<'a> {
         )
     }
 
+    /// Adds what a script names. A directory comes with all that is in it, unless it is the job's own.
+    pub fn add_needed(&mut self, path: &Path) -> anyhow::Result<()> {
+        let is_inside = path.starts_with(self.dir) && path != self.dir;
+        if !(is_inside && path.is_dir()) {
+            return self.add_word(path);
+        }
+        if self.secrets.is_gangways(&path.canonicalize()?) {
+            self.leave_out(path, OWN);
+            return Ok(());
+        }
+        self.add_tree(path)
+    }
+
+    /// Makes sure that there is such a directory, if the job can see it.
+    pub fn add_empty(&mut self, path: &Path) -> anyhow::Result<()> {
+        match beneath(self.dir, path) {
+            Some(relative) => self.add_directory(&self.dir.join(relative)),
+            None => Ok(()),
+        }
+    }
+
     /// Adds the file that `argument` names, whole or after its `=`, if there is one.
     pub fn add_argument(&mut self, argument: &str) -> anyhow::Result<()> {
         let value = argument.split_once('=').map(|(_, value)| value);
@@ -120,7 +144,7 @@ impl<'a> Inputs<'a> {
             .chain(value)
             .filter(|word| !word.is_empty())
         {
-            let added = self.add_word(Path::new(word));
+            let added = self.add_word(&self.here.join(word));
             added.with_context(|| format!("cannot stage the argument {word}"))?;
         }
         Ok(())

@@ -5,13 +5,14 @@ use std::time::Duration;
 use gangway_wire::job::{InnerStep, JobId, JobInfo};
 use gangway_wire::member::Member;
 use gangway_wire::node::{Booking, NodeInfo, PartitionInfo};
-use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request};
+use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request, Terms};
 use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
 
 use crate::{Client, ClientError, Result};
 
-const INPUT_PAUSE: Duration = Duration::from_millis(200);
+/// Between asking and asking again.
+pub(crate) const PAUSE: Duration = Duration::from_millis(200);
 
 impl Client {
     pub async fn who_am_i(&self) -> Result<Member> {
@@ -122,6 +123,13 @@ impl Client {
             .await
     }
 
+    pub async fn terms(&self, account: Option<String>) -> Result<Terms> {
+        match self.ask(ClientRequest::Terms { account }).await? {
+            Reply::Terms(terms) => Ok(terms),
+            _ => Err(ClientError::out_of_turn()),
+        }
+    }
+
     /// Keeps a waiting job from starting, or lets it go.
     pub async fn set_held(&self, job: JobId, held: bool) -> Result<()> {
         self.ask(ClientRequest::Hold { job, held }).await.map(drop)
@@ -149,15 +157,17 @@ impl Client {
 
     /// Waits while rank 0 is behind or out of reach. Refused once it takes no more.
     pub async fn pass_input(&self, job: JobId, chunk: InputChunk) -> Result<()> {
-        let request = ClientRequest::Input { job, chunk };
+        self.insist(ClientRequest::Input { job, chunk })
+            .await
+            .map(drop)
+    }
+
+    /// Asks for as long as the answer is to ask again.
+    pub(crate) async fn insist(&self, request: ClientRequest) -> Result<Reply> {
         loop {
             match self.ask(request.clone()).await {
-                Ok(Reply::Done) => return Ok(()),
-                Ok(Reply::Again) | Err(ClientError::Busy(_)) => {
-                    tokio::time::sleep(INPUT_PAUSE).await
-                }
-                Ok(_) => return Err(ClientError::out_of_turn()),
-                Err(error) => return Err(error),
+                Ok(Reply::Again) | Err(ClientError::Busy(_)) => tokio::time::sleep(PAUSE).await,
+                settled => return settled,
             }
         }
     }
@@ -167,7 +177,7 @@ impl Client {
             .await
     }
 
-    async fn ask_about_job(&self, request: ClientRequest) -> Result<JobInfo> {
+    pub(crate) async fn ask_about_job(&self, request: ClientRequest) -> Result<JobInfo> {
         match self.ask(request).await? {
             Reply::Job(job) => Ok(*job),
             _ => Err(ClientError::out_of_turn()),

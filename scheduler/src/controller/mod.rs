@@ -5,14 +5,16 @@
 //! | `sessions`, `members` | accepts connections; who holds each key, and how they got in |
 //! | `lobby`, `allowance`, `quota` | what strangers may hold; what each member may have open, and may store |
 //! | `requests`, `submission`, `following` | answers users; takes in jobs; streams their news |
-//! | `admin`, `netcheck` | answers admins; measures the links between nodes |
+//! | `admin`, `netcheck`, `mail` | answers admins; measures the links between nodes; tells owners by mail |
 //! | `queue`, `roster` | the live jobs and the nodes, and the policy's view of them |
 //! | `lifecycle`, `gates` | takes a job from submit to end, on disk first; what it waits for first |
 //! | `arrays`, `steering`, `outlook` | issues an array's tasks; holds, extensions and bookings; reasons and expected starts |
 //! | `attempt`, `gang`, `share`, `verdict` | one try at running a job; runs a step on its nodes; follows one of them; picks the true cause |
-//! | `logs`, `blobs`, `courier`, `housekeeping` | output; modules and files; bringing results in; what expires |
+//! | `allocation`, `variables` | the inner steps of scripts and `salloc`; what Slurm would tell them |
+//! | `logs`, `blobs`, `courier`, `harvest`, `housekeeping` | output; modules and files; bringing results in; merging them; what expires |
 
 mod admin;
+mod allocation;
 mod allowance;
 mod arrays;
 mod attempt;
@@ -21,10 +23,12 @@ mod courier;
 mod following;
 mod gang;
 mod gates;
+mod harvest;
 mod housekeeping;
 mod lifecycle;
 mod lobby;
 mod logs;
+mod mail;
 mod members;
 mod netcheck;
 mod outlook;
@@ -37,8 +41,10 @@ mod sessions;
 mod share;
 mod steering;
 mod submission;
+mod variables;
 mod verdict;
 
+use std::collections::HashMap;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -46,6 +52,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_wire::identity::{Fingerprint, Identity};
+use gangway_wire::job::JobId;
 use gangway_wire::limits::Limits;
 use gangway_wire::link::{self, LinkError, Patience};
 use gangway_wire::member::Member;
@@ -54,9 +61,11 @@ use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::sync::{Notify, watch};
 
+use self::allocation::Allocation;
 use self::allowance::Allowances;
 use self::blobs::Blobs;
 use self::logs::Logs;
+use self::mail::Mailer;
 use self::members::Members;
 use self::queue::Queue;
 use self::quota::Quotas;
@@ -95,6 +104,8 @@ pub struct Settings {
     pub min_free: Size,
     /// What a job reserves if it names no memory. Without it, such a job reserves none.
     pub default_mem_per_cpu: Option<Size>,
+    /// The program that takes mail. Without it, none is sent.
+    pub sendmail: Option<PathBuf>,
     /// The most that a job may ask for, where that is not the usual.
     pub ceilings: Limits,
     /// The most connections that are in their handshake, or whose key is not a member's.
@@ -118,6 +129,7 @@ impl Default for Settings {
             keep_for: Duration::from_secs(28 * 24 * 3600),
             min_free: Size(128 << 20),
             default_mem_per_cpu: None,
+            sendmail: None,
             ceilings: Limits::default(),
             max_strangers: 1024,
             max_connections_per_user: 1024,
@@ -157,10 +169,13 @@ pub enum StartError {
 /// What the controller's tasks share.
 struct Core {
     queue: Mutex<Queue>,
+    /// Of the running jobs that have inner steps.
+    allocations: Mutex<HashMap<JobId, Arc<Allocation>>>,
     store: Store,
     blobs: Blobs,
     logs: Logs,
     members: Members,
+    mailer: Mailer,
     allowances: Allowances,
     quotas: Arc<Quotas>,
     settings: Settings,
@@ -224,7 +239,9 @@ impl Controller {
         let core = Arc::new(Core {
             queue: Mutex::new(Queue::new(Policy::new(config.scheduling))),
             members: Members::new(config.founders, store.members().await?),
+            mailer: Mailer::new(config.settings.sendmail.clone()),
             allowances: Allowances::default(),
+            allocations: Mutex::default(),
             quotas: Quotas::new(match is_embedded {
                 true => Size(u64::MAX),
                 false => config.settings.max_stored_per_user,

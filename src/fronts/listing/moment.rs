@@ -2,7 +2,7 @@
 
 use gangway_wire::units::Time;
 use jiff::civil::{self, Date};
-use jiff::{SignedDuration, Zoned};
+use jiff::{SignedDuration, ZonedDateTime};
 
 const UNITS: [(&str, i64); 5] = [
     ("seconds", 1),
@@ -13,14 +13,14 @@ const UNITS: [(&str, i64); 5] = [
 ];
 
 pub fn parse(text: &str) -> Result<Time, &'static str> {
-    let moment = seen_from(&Zoned::now(), text).ok_or(
+    let moment = seen_from(&ZonedDateTime::now(), text).ok_or(
         "Invalid time specification; write it as 2030-01-31, 2030-01-31T08:00, 01/31, 08:00, \
          today or now-2days",
     )?;
     Ok(Time(moment.timestamp().as_millisecond()))
 }
 
-fn seen_from(now: &Zoned, text: &str) -> Option<Zoned> {
+fn seen_from(now: &ZonedDateTime, text: &str) -> Option<ZonedDateTime> {
     let text = text.trim().to_ascii_lowercase();
     if let Some(offset) = text.strip_prefix("now") {
         return now.checked_add(signed_span(offset)?).ok();
@@ -44,7 +44,7 @@ fn seen_from(now: &Zoned, text: &str) -> Option<Zoned> {
     };
     let clock = clock.map_or(Some(civil::Time::midnight()), time_of_day)?;
     let zone = now.time_zone().clone();
-    day.to_datetime(clock).to_zoned(zone).ok()
+    day.to_datetime(clock).to_zoned_datetime(zone).ok()
 }
 
 /// `-2days`, `+90` or nothing.
@@ -83,7 +83,8 @@ mod tests {
 
     #[test]
     fn times_are_read_in_each_of_slurms_forms() {
-        let now = (civil::date(2030, 3, 10).at(9, 30, 0, 0)).to_zoned(jiff::tz::TimeZone::UTC);
+        let now =
+            (civil::date(2030, 3, 10).at(9, 30, 0, 0)).to_zoned_datetime(jiff::tz::TimeZone::UTC);
         let now = now.unwrap();
         let read = |text| seen_from(&now, text).map(|it| it.datetime().to_string());
         for (text, moment) in [

@@ -118,7 +118,7 @@ pub fn date_line() -> String {
 
 pub fn local(time: Time, format: &str) -> String {
     let moment = Timestamp::from_millisecond(time.0).unwrap_or(Timestamp::MAX);
-    let moment = moment.to_zoned(TimeZone::system());
+    let moment = moment.to_zoned_datetime(TimeZone::system());
     moment.strftime(format).to_string()
 }
 

@@ -11,9 +11,9 @@ use gangway_wire::hostlist;
 use gangway_wire::node::{NodeInfo, PartitionInfo};
 
 pub use self::fields::{FIELDS, Group};
+use super::listing::admits;
 use super::listing::layout::{self, Layout};
 use super::listing::spelling::{self, natural_order};
-use super::listing::{self, admits};
 use crate::{cluster, terminal};
 
 const PLAIN: &str = "%#P %.5a %.10l %.6D %.6t %N";

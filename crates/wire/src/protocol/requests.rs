@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{InputChunk, LinkSpeed, Output, StepKey};
+use super::{InputChunk, LinkSpeed, Output, StepKey, StepOver, StepRequest};
 use crate::blob::BlobHash;
 use crate::job::{InnerStep, JobId, JobInfo};
 use crate::member::{Invitee, Member, Secret, Token};
@@ -45,6 +45,8 @@ pub enum ClientRequest {
     /// Checks a job as `Submit` would, but for its blobs, and queues nothing. Answered by a `Job` with
     /// the id 0, and the reason and expected start that it would have.
     Test(Box<JobSpec>),
+    /// Answered by `Terms`.
+    Terms { account: Option<String> },
     /// Keeps a waiting job from starting, or lets it go. Answered by `Done`.
     Hold { job: JobId, held: bool },
     /// Answered by a `Job` for each task that the array has issued, or for that one, then `Done`.
@@ -80,6 +82,24 @@ pub enum ClientRequest {
     Nodes,
     /// Answered by a `Step` for each inner step of the job's last attempt, then `Done`.
     Steps(JobId),
+    /// In the caller's own allocation. Answered by `Again` until that can take steps.
+    Step {
+        job: JobId,
+        nonce: u128,
+        request: StepRequest,
+    },
+    /// Those of an allocation. Answered by `Again`, or by `Variables`.
+    Variables(JobId),
+    /// Ends an allocation, whose holder's command gave this code. Then answered like `Wait`.
+    Relinquish { job: JobId, exit_code: u8 },
+}
+
+/// Which of a job's wishes the cluster can meet, of those that it could do without.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Terms {
+    /// Whether the caller may charge the queue that was asked about.
+    pub takes_account: bool,
+    pub sends_mail: bool,
 }
 
 /// How long [`ClientRequest::Logs`] goes on.
@@ -134,6 +154,18 @@ pub enum NodeRequest {
     /// A blob that this share needs: its module, a manifest of its inputs, or a file in one.
     /// Answered by `Blob`, and then the bytes.
     GetBlob { key: StepKey, hash: BlobHash },
+    /// For the script that this share evaluates. Answered by `Again` until the job can take steps.
+    Step {
+        key: StepKey,
+        nonce: u128,
+        request: StepRequest,
+    },
+    /// A blob that such a step is missing. Its bytes follow. Answered by `Again` or `Done`.
+    PutBlob {
+        key: StepKey,
+        hash: BlobHash,
+        size: u64,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -157,6 +189,7 @@ pub enum Reply {
     /// With a reason if a node has a shared root that should have served.
     NotShared(Option<String>),
     Accepted(JobId),
+    Terms(Terms),
     /// `next` is the cursor from which to go on.
     Output {
         output: Output,
@@ -170,6 +203,8 @@ pub enum Reply {
     /// The sender has too much open to be answered. The request may be made again later.
     Busy(String),
     Step(Box<InnerStep>),
+    StepOver(Box<StepOver>),
+    Variables(Vec<(String, String)>),
 }
 
 /// How the ranks of two nodes reach each other.
