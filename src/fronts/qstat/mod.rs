@@ -9,7 +9,7 @@ use anyhow::Context;
 use gangway_wire::job::JobState;
 use gangway_wire::units::Time;
 
-use super::listing::{self, Choice, Entry, Pick, Survey, Tasks, layout};
+use super::listing::{self, CLUSTER, Choice, Entry, Pick, Survey, Tasks, layout};
 use super::sinfo;
 use crate::{cluster, terminal};
 
@@ -131,7 +131,7 @@ pub fn report_unknown(command: &str, survey: &Survey) -> ExitCode {
     for pick in &survey.unknown {
         let tasks = pick.indices.as_deref().map(listing::spelling::indices);
         let tasks = tasks.map(|list| format!("[{list}]")).unwrap_or_default();
-        let message = format_args!("Unknown Job Id {}{tasks}", pick.job);
+        let message = format_args!("Unknown Job Id {}{tasks}.{CLUSTER}", pick.job);
         listing::say(command, message);
     }
     match survey.unknown.is_empty() {
@@ -150,9 +150,9 @@ pub fn report_finished(command: &str, entry: &Entry, advice: &str) -> ExitCode {
 fn id(entry: &Entry) -> String {
     let job = entry.array_id();
     match entry.tasks {
-        Tasks::One(index) => format!("{job}[{index}]"),
-        _ if entry.job.array.is_some() => format!("{job}[]"),
-        _ => job.to_string(),
+        Tasks::One(index) => format!("{job}[{index}].{CLUSTER}"),
+        _ if entry.job.array.is_some() => format!("{job}[].{CLUSTER}"),
+        _ => format!("{job}.{CLUSTER}"),
     }
 }
 
