@@ -6,6 +6,7 @@ use anyhow::{bail, ensure};
 use gangway_script::directives::{Dialect, Notice, slurm};
 use gangway_wire::job::{Ending, JobInfo};
 
+use super::listing::spelling;
 use crate::script_job::{self, Batch, Source};
 use crate::transfer::{self, Log};
 use crate::{batch, terminal};
@@ -99,12 +100,7 @@ fn exit_code(job: &JobInfo) -> u8 {
 
 /// In Slurm's words, though the job has neither an id nor nodes yet.
 fn forecast(job: &JobInfo) -> String {
-    let start = job.progress.expected_start();
-    let start = start.and_then(|time| jiff::Timestamp::from_millisecond(time.0).ok());
-    let start = start.map_or("Unknown".into(), |time| {
-        let local = time.to_zoned_datetime(jiff::tz::TimeZone::system());
-        local.strftime("%Y-%m-%dT%H:%M:%S").to_string()
-    });
+    let start = spelling::date(job.progress.expected_start(), "Unknown");
     format!(
         "Job {} to start at {start} using {} processors on nodes (null) in partition {}",
         job.id,

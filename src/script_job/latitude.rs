@@ -44,15 +44,21 @@ impl Latitude {
             spec.wishes.account = None;
         }
         let choices = self.choices(client, spec).await?;
+        let mut chosen = choices.first();
         for choice in choices.iter().filter(|_| choices.len() > 1) {
             (spec.wishes.partition, spec.resources) = choice.clone();
             match client.test(spec).await {
-                Err(ClientError::Refused(_)) => {}
-                answer => return answer.map(drop),
+                Err(ClientError::Refused(_)) => continue,
+                answer => chosen = answer.map(|_| Some(choice))?,
             }
+            break;
         }
-        if let Some(first) = choices.into_iter().next() {
-            (spec.wishes.partition, spec.resources) = first;
+        if let Some(choice) = chosen {
+            (spec.wishes.partition, spec.resources) = choice.clone();
+        }
+        if spec.resources.max_ranks_per_node.is_none() {
+            // It no longer holds once chunks share nodes.
+            (spec.step.env).retain(|(name, _)| name != "SLURM_NTASKS_PER_NODE");
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use gangway_wire::blob::BlobHash;
 use gangway_wire::gang::Stream;
 use gangway_wire::job::{JobId, JobInfo, exit};
 use gangway_wire::manifest::{Entry, Manifest};
-use gangway_wire::pattern::Subject;
+use gangway_wire::pattern::{self, Subject};
 use gangway_wire::protocol::Until;
 use gangway_wire::spec::{Files, Place};
 use gangway_wire::units::Time;
@@ -107,8 +107,7 @@ fn log_files(job: &JobInfo, files: &Files, log: Log) -> Vec<(PathBuf, &'static [
         owner: &job.owner,
         task: job.task,
     };
-    let node = job.progress.run().and_then(|run| run.nodes.first());
-    let mut routes = output_files::routes(files, subject, node.map(String::as_str));
+    let mut routes = output_files::routes(files, subject, pattern::node_of(job));
     routes.retain(|(path, _)| {
         log == Log::ToFiles && files.place != Place::Shared && path != Path::new("/dev/null")
     });

@@ -1,6 +1,6 @@
 //! Slurm's patterns for the names of output files.
 
-use crate::job::JobId;
+use crate::job::{JobId, JobInfo, JobKind};
 use crate::text::is_dangerous;
 
 /// What `%a` gives outside an array, as in Slurm.
@@ -23,7 +23,13 @@ pub fn expand(pattern: &str, subject: Subject) -> String {
     expand_on(None, pattern, subject)
 }
 
-/// Also replaces `%N`, where the job's first `node` is known.
+/// What `%N` stands for: the node that evaluates the job's script, once that has started.
+pub fn node_of(job: &JobInfo) -> Option<&str> {
+    let run = job.progress.run().filter(|_| job.kind == JobKind::Script);
+    run?.nodes.first().map(String::as_str)
+}
+
+/// Also replaces `%N`, if there is a `node`.
 pub fn expand_on(node: Option<&str>, pattern: &str, subject: Subject) -> String {
     let (mut name, mut rest) = (String::new(), pattern);
     while let Some((before, after)) = rest.split_once('%') {

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use gangway_wire::gang::Stream;
 use gangway_wire::pattern::{self, Subject};
 use gangway_wire::protocol::Share;
+use gangway_wire::spec::Program;
 
 use super::off_thread;
 use super::shared_root::SharedDir;
@@ -30,6 +31,10 @@ struct Target {
 impl OutputFiles {
     pub async fn open(dir: &SharedDir, share: &Share) -> Self {
         let mut files = Self::default();
+        // A script's output all passes through the node that evaluates it.
+        if share.step.program == Program::Allocation {
+            return files;
+        }
         if let Some(pattern) = &share.files.stdout {
             files.stdout = files.target(dir, share, pattern).await;
         }
@@ -52,7 +57,7 @@ impl OutputFiles {
             owner: &share.owner,
             task: share.task,
         };
-        let name = pattern::expand(pattern, subject);
+        let name = pattern::expand_on(share.hosts.first().map(String::as_str), pattern, subject);
         if name == NOWHERE {
             return None;
         }

@@ -89,4 +89,8 @@ fn in_a_shared_directory_it_needs_no_fetch() {
     fs::write(dir.join("job.sh"), "#SBATCH --open-mode=append\necho more").unwrap();
     run(&["-o", "results/out.1"]);
     assert_eq!(output().lines().count(), 3);
+    run(&["-N", "2", "-o", "on/%N"]);
+    let files = fs::read_dir(dir.join("on")).unwrap().map(Result::unwrap);
+    let names: Vec<_> = files.map(|file| file.file_name()).collect();
+    assert_eq!(names, [cluster.status("4")["nodes"][0].as_str().unwrap()]);
 }
