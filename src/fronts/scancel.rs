@@ -1,6 +1,6 @@
 //! `scancel`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
 
 use anyhow::ensure;
@@ -11,8 +11,8 @@ use gangway_wire::member::Role;
 
 use super::listing::spelling::StateWord;
 use super::listing::{self, Choice, Entry, Picks, Survey};
-use crate::cluster;
 use crate::job_name::{self, JobName, Order};
+use crate::{cluster, terminal};
 
 #[derive(clap::Args)]
 #[command(infer_long_args = true, args_override_self = true)]
@@ -112,49 +112,49 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(listing::verdict(succeeded && survey.unknown.is_empty()))
 }
 
-/// Cancels what `choice` finds alive in `survey`. Says whether none was refused.
+/// Cancels what `choice` finds alive in `survey`. Says whether all of it could be.
 pub async fn cancel(client: &Client, survey: &Survey, choice: &Choice) -> anyhow::Result<bool> {
-    let names = targets(survey, choice);
-    let cancel = async |id| client.cancel(id).await.map(drop);
-    let code = job_name::for_each(client, &names, Order::YoungestFirst, cancel).await?;
-    Ok(code == ExitCode::SUCCESS)
-}
-
-/// What to name to the controller, to act on what `choice` finds alive in `survey`. An array
-/// stands for its tasks when all are chosen.
-pub fn targets(survey: &Survey, choice: &Choice) -> Vec<JobName> {
     let mut live = survey.entries();
     live.retain(|entry| entry.ending().is_none());
-    let mut spared = BTreeMap::<JobId, usize>::new();
-    for entry in &live {
-        *spared.entry(entry.array_id()).or_default() += entry.indices().len();
-    }
-    let chosen = choice.among(live);
+    let chosen = choice.among(live.clone());
+    let wholes = whole_arrays(&live, &chosen, choice);
+    let (mut names, mut is_complete) = (Vec::new(), true);
     for entry in &chosen {
-        *spared.entry(entry.array_id()).or_default() -= entry.indices().len();
-    }
-    // A task that was named by itself is no reason to mark its whole array.
-    let unnamed = |id| {
-        !choice.picks.is_empty()
-            && !choice
-                .picks
-                .iter()
-                .any(|it| it.job == id && it.indices.is_none())
-    };
-    let with_unissued = chosen.iter().filter(|entry| entry.job.array.is_some());
-    let with_unissued: BTreeSet<_> = with_unissued.map(Entry::array_id).collect();
-    let name = |entry: &Entry| {
         let array = entry.array_id();
-        match entry.indices().first() {
-            None => JobName::Job(array),
-            _ if spared[&array] == 0 && (with_unissued.contains(&array) || !unnamed(array)) => {
-                JobName::Job(array)
-            }
-            _ if entry.job.array.is_none() => JobName::Job(entry.job.id),
-            Some(&index) => JobName::Task { array, index },
+        if wholes.contains(&array) {
+            names.push(JobName::Job(array));
+        } else if entry.job.array.is_none() {
+            names.push(JobName::Job(entry.job.id));
+        } else {
+            is_complete = false;
+            terminal::say(format_args!(
+                "{} has not been issued yet, and so can be cancelled only with all of array {array}",
+                entry.id()
+            ));
         }
-    };
-    let mut names: Vec<_> = chosen.iter().map(name).collect();
+    }
     names.dedup();
-    names
+    let cancel = async |id| client.cancel(id).await.map(drop);
+    let code = job_name::for_each(client, &names, Order::YoungestFirst, cancel).await?;
+    Ok(is_complete && code == ExitCode::SUCCESS)
+}
+
+/// The arrays to cancel as a whole, since none of their `live` tasks is spared.
+fn whole_arrays(live: &[Entry], chosen: &[Entry], choice: &Choice) -> HashSet<JobId> {
+    let counts = |entries: &[Entry]| {
+        let mut counts = HashMap::<JobId, usize>::new();
+        for entry in entries {
+            *counts.entry(entry.array_id()).or_default() += entry.indices().len();
+        }
+        counts
+    };
+    let (live_tasks, chosen_tasks) = (counts(live), counts(chosen));
+    let named = choice.picks.iter().filter(|pick| pick.indices.is_none());
+    let named: HashSet<_> = named.map(|pick| pick.job).collect();
+    // A last task that was named by itself is no reason to mark its array as cancelled.
+    let concerns_array = |entry: &&Entry| {
+        choice.picks.is_empty() || named.contains(&entry.array_id()) || entry.job.array.is_some()
+    };
+    let arrays = chosen.iter().filter(concerns_array).map(Entry::array_id);
+    (arrays.filter(|id| chosen_tasks.get(id) == live_tasks.get(id))).collect()
 }

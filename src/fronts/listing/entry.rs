@@ -247,7 +247,8 @@ impl Entry {
             owner: &self.job.owner,
             task: Some((self.array_id(), index)),
         };
-        let path = Path::new(&self.work_dir()?).join(pattern::expand(pattern, subject));
+        let name = pattern::expand_on(self.nodes().first().map(String::as_str), pattern, subject);
+        let path = Path::new(&self.work_dir()?).join(name);
         Some(path.display().to_string())
     }
 }

@@ -13,6 +13,9 @@ const NAMED_WIDTH: usize = 20;
 /// The least that `%#P` gives.
 const FITTED_WIDTH: usize = 9;
 
+/// The titles of spans of time, which overflow their columns rather than be cut, as in Slurm.
+const SPANS: [&str; 3] = ["TIME", "TIME_LIMIT", "TIME_LEFT"];
+
 /// Something that can be told of a row: its letter for `-o`, its name for `-O`, its title, and
 /// its value. A field with no letter has a space for one.
 pub struct Field<Row>(
@@ -158,25 +161,32 @@ impl<Row> Layout<Row> {
         };
         let widths: Vec<_> = self.columns.iter().map(width).collect();
         let mut text = String::new();
-        let mut add_line = |mark, cell: &dyn Fn(&Column<Row>, usize) -> String| {
+        let mut add_line = |cell: &dyn Fn(&Column<Row>, usize) -> String| {
             text += &self.prefix;
             for (column, &width) in self.columns.iter().zip(&widths) {
-                text += &fit(cell(column, width), width, column.to_right, mark);
+                let cell = cell(column, width);
+                text += &match column.to_right {
+                    true => format!("{cell:>width$}"),
+                    false => format!("{cell:<width$}"),
+                };
                 text += &column.suffix;
             }
             text.push('\n');
         };
         if with_titles {
-            add_line(None, &|column, _| column.title.into());
+            add_line(&|column, width| cut(column.title.into(), width, None));
         }
         if with_titles && self.ruled {
-            add_line(None, &|column, width| match width {
+            add_line(&|column, width| match width {
                 0 => "-".repeat(column.title.len()),
                 _ => "-".repeat(width),
             });
         }
         for row in rows {
-            add_line(self.cut_mark, &|column, _| self.cell(column, row));
+            add_line(&|column, width| match SPANS.contains(&column.title) {
+                true => self.cell(column, row),
+                false => cut(self.cell(column, row), width, self.cut_mark),
+            });
         }
         text
     }
@@ -206,15 +216,12 @@ pub fn no_such_field(name: &str, known: impl Iterator<Item: ToString>) -> anyhow
     )
 }
 
-fn fit(mut value: String, width: usize, to_right: bool, mark: Option<char>) -> String {
-    if width > 0 && value.chars().count() > width {
-        let kept = value.chars().take(width - usize::from(mark.is_some()));
-        value = kept.chain(mark).collect();
+fn cut(value: String, width: usize, mark: Option<char>) -> String {
+    if width == 0 || value.chars().count() <= width {
+        return value;
     }
-    match to_right {
-        true => format!("{value:>width$}"),
-        false => format!("{value:<width$}"),
-    }
+    let kept = value.chars().take(width - usize::from(mark.is_some()));
+    kept.chain(mark).collect()
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ pub fn conclude(command: &str, outcome: anyhow::Result<ExitCode>) -> anyhow::Res
     }))
 }
 
-/// 0 or 1.
+/// The code to exit with.
 pub fn verdict(succeeded: bool) -> ExitCode {
     ExitCode::from(u8::from(!succeeded))
 }

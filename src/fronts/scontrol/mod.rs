@@ -88,7 +88,8 @@ fn print_lines(lines: &[String]) -> anyhow::Result<ExitCode> {
 /// With no list, the nodes of the job that this runs in.
 fn hosts(list: &str) -> anyhow::Result<Vec<String>> {
     let list = match list {
-        "" => std::env::var("SLURM_JOB_NODELIST").unwrap_or_default(),
+        "" => (std::env::var("SLURM_JOB_NODELIST").or_else(|_| std::env::var("SLURM_NODELIST")))
+            .unwrap_or_default(),
         _ => list.into(),
     };
     let names = hostlist::expand(&list).context("invalid host list")?;

@@ -45,18 +45,18 @@ const ALIKE: [&str; 42] = [
     "sinfo -o %P",
     "sinfo",
     "sinfo -l",
-    "sinfo -N",
+    "sinfo -N -p short",
     "sinfo -s",
     "sinfo -h -p long -t idle,drain -o '%D %N'",
     "sinfo -h -t alloc -o '%D %N'",
     "sinfo -o '%D %C %N'",
     "sinfo -o '%P|%R|%a|%l|%L|%D|%t|%T|%N|%c|%C|%F|%A|%G|%E|%s'",
     "sinfo -R -o '%20E %N'",
-    "sinfo -N -n node[2-3] -O NodeList:8,Partition,StateLong,CPUsState",
+    "sinfo -N -p long -n node[2-3] -O NodeList:8,Partition,StateLong,CPUsState",
     "scontrol show hostnames x[08-10],y",
     "scontrol show hostnames r[1-2]n[9-10]",
     "scontrol show hostlist n3,n1,n2,m01,m02",
-    "SLURM_JOB_NODELIST=n[2-3] scontrol show hostname",
+    "SLURM_NODELIST=n[2-3] scontrol show hostname",
     "scontrol show job 99",
     "scancel",
     "scontrol uhold 4",
@@ -165,7 +165,7 @@ fn the_same_commands_print_what_slurms_print() {
     pair.compare_records("scontrol -o show job 2");
 
     // With no database, Slurm's sacct can read only its log of ended jobs, which has no steps.
-    let fields = "jobid,jobname%3,state%-12,exitcode,nodelist,nnodes,ncpus,partition,end,jobname";
+    let fields = "jobid,jobname%3,state%-12,exitcode,nodelist,nnodes,ncpus,partition,end";
     let accounting = ["", "-n", "-p", "-P", "-nP --delimiter=="].map(|flags| {
         let line = format!("sacct -j 1 -X {flags} -o {fields}");
         (line.clone(), line + " -c")

@@ -26,6 +26,7 @@ fn it_ends_tasks_and_arrays_and_fails_for_what_it_cannot_end() {
         "2_1|CANCELLED by ann\n2_9|PENDING\n"
     );
     run("scancel 2_9").exits(1).says("has not been issued yet");
+    run("scancel 2_[8-9]").exits(1).says("2_[8-9%3] has not");
     run("scancel 2_10").exits(1).says("Invalid job id");
     run("scancel 99").exits(1).says("Invalid job id specified");
     assert_eq!(run("scancel -Q 99").success().stderr, "");
