@@ -2,43 +2,10 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
+use gangway_script::{MpirunOption, check_one_program};
 
 use crate::terminal;
-
-/// What to do with one of `mpirun`'s options.
-enum Meaning {
-    /// It is this option of `run`, with the same value.
-    Renamed(&'static str),
-    /// It takes a variable's name, then its value.
-    Variable,
-    ExportAll,
-    /// It tunes what Gangway decides itself, and has this many values.
-    Needless(usize),
-    Hosts,
-    Directory,
-    Tags,
-}
-
-/// Both `-name` and `--name` are in use for each.
-fn meaning(option: &str) -> Option<Meaning> {
-    Some(match option.trim_start_matches('-') {
-        "np" | "n" => Meaning::Renamed("--ntasks"),
-        "ppn" | "npernode" => Meaning::Renamed("--ntasks-per-node"),
-        "x" | "genvlist" | "envlist" => Meaning::Renamed("--export"),
-        "genv" | "env" => Meaning::Variable,
-        "genvall" | "envall" => Meaning::ExportAll,
-        "oversubscribe" | "allow-run-as-root" | "use-hwthread-cpus" | "report-bindings" => {
-            Meaning::Needless(0)
-        }
-        "bind-to" | "map-by" | "rank-by" => Meaning::Needless(1),
-        "mca" => Meaning::Needless(2),
-        "host" | "hosts" | "H" | "hostfile" | "machinefile" | "f" => Meaning::Hosts,
-        "wdir" | "wd" => Meaning::Directory,
-        "tag-output" | "prepend-rank" => Meaning::Tags,
-        _ => return None,
-    })
-}
 
 /// The words that follow `gangway`. Options that `mpirun` lacks are left for `run` to judge.
 pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Result<Vec<OsString>> {
@@ -47,27 +14,38 @@ pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Resul
     while let Some(word) = given.next_if(|word| word.to_string_lossy().starts_with('-')) {
         let option = word.to_string_lossy();
         let mut value = || (given.next()).with_context(|| format!("{option} needs a value"));
-        match meaning(&option) {
-            Some(Meaning::Renamed(name)) => words.extend([name.into(), value()?]),
-            Some(Meaning::Variable) => {
+        match MpirunOption::named(&option) {
+            Some(MpirunOption::Ranks) => words.extend(["--ntasks".into(), value()?]),
+            Some(MpirunOption::RanksPerNode) => {
+                words.extend(["--ntasks-per-node".into(), value()?])
+            }
+            Some(MpirunOption::Export) => words.extend(["--export".into(), value()?]),
+            Some(MpirunOption::MapBy) => {
+                if let Some(count) = MpirunOption::ranks_per_node(&value()?.to_string_lossy()) {
+                    words.extend(["--ntasks-per-node".into(), count.into()]);
+                }
+            }
+            Some(MpirunOption::Variable) => {
                 words.extend(["--export".into(), [value()?, value()?].join("=".as_ref())]);
             }
-            Some(Meaning::ExportAll) => words.push("--export=ALL".into()),
-            Some(Meaning::Needless(values)) => (0..values).try_for_each(|_| value().map(drop))?,
-            Some(Meaning::Hosts) => {
+            Some(MpirunOption::ExportAll) => words.push("--export=ALL".into()),
+            Some(MpirunOption::Needless(values)) => {
+                (0..values).try_for_each(|_| value().map(drop))?
+            }
+            Some(MpirunOption::Hosts) => {
                 value()?;
                 terminal::say(format_args!(
                     "ignoring {option}: Gangway chooses the nodes; ask for a number with --nodes"
                 ));
             }
-            Some(Meaning::Directory) => {
+            Some(MpirunOption::Directory) => {
                 // A job works in the directory that it is started from.
                 let folder = value()?;
                 std::env::set_current_dir(&folder).with_context(|| {
                     format!("cannot enter {}, which {option} names", folder.display())
                 })?;
             }
-            Some(Meaning::Tags) => terminal::say(format_args!(
+            Some(MpirunOption::Tags) => terminal::say(format_args!(
                 "ignoring {option}: Gangway does not mark lines with their ranks"
             )),
             None if matches!(&*option, "--version" | "-V") => return Ok(vec![word]),
@@ -76,12 +54,7 @@ pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Resul
         }
     }
     words.extend(given);
-    let starts_another = |pair: &[OsString]| {
-        pair[0] == ":" && matches!(pair[1].to_str(), Some("-n" | "-np" | "--np"))
-    };
-    if words.windows(2).any(starts_another) {
-        bail!("a job runs one program, so `:` cannot add another; choose by rank inside one");
-    }
+    check_one_program(&words).map_err(anyhow::Error::msg)?;
     Ok(words)
 }
 

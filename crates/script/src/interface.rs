@@ -32,6 +32,25 @@ pub struct Remark {
     pub message: String,
 }
 
+impl Remark {
+    /// The message quotes the script, so it is made safe for a terminal, and short.
+    pub(crate) fn new(script: &str, line: usize, message: &str) -> Self {
+        let mut shown = String::new();
+        for character in message.chars().take(1000) {
+            match character {
+                crate::expand::UNKNOWN => shown.push('*'),
+                _ if character.is_control() => shown.extend(character.escape_default()),
+                _ => shown.push(character),
+            }
+        }
+        Self {
+            script: script.to_owned(),
+            line,
+            message: shown,
+        }
+    }
+}
+
 /// What a script will need, as far as its text tells.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
@@ -68,7 +87,7 @@ pub enum Runs<M> {
     Module(M),
     /// `xhpl`, under any path.
     Hpl,
-    /// One of the evaluator's own commands, as in `srun hostname`. See [`run_builtin`].
+    /// One of the evaluator's own commands, as in `srun hostname`. See [`crate::run_builtin`].
     Builtin,
 }
 
@@ -118,4 +137,8 @@ pub trait Site: Sync {
     fn unname(&self, path: &Path, unname: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()>;
     /// Gives the step's exit code. An error means that it did not start, and is shown with its line.
     fn run_step(&self, step: Step, streams: Streams<'_>) -> Result<u8, String>;
+    /// The contents of a read-only file such as `$PBS_NODEFILE`. This path alone is absolute.
+    fn virtual_file(&self, _path: &Path) -> Option<Vec<u8>> {
+        None
+    }
 }
