@@ -41,6 +41,8 @@ for purpose in "$@"; do
       { has autoconf && has aclocal; } || packages+=(autoconf automake)
       has modulecmd || packages+=(environment-modules)
       need_slurm
+      [ -z "${VOLCANO_CRD:-}" ] || /usr/bin/python3 -c 'import jsonschema, yaml' 2>/dev/null ||
+        packages+=(python3-jsonschema python3-yaml)
       has ssh || packages+=(openssh-client)
       has_admin_tool sshd || packages+=(openssh-server)
       ;;

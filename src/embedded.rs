@@ -93,7 +93,7 @@ pub async fn start(
 }
 
 /// Nobody else waits for this cluster, so a job that gives no limit has none.
-fn without_time_limit() -> policy::Settings {
+pub fn without_time_limit() -> policy::Settings {
     policy::Settings {
         partitions: vec![Partition {
             name: "all".into(),

@@ -33,7 +33,7 @@ pub enum Venue {
 #[derive(clap::Args)]
 pub struct JobArgs {
     #[command(flatten)]
-    flags: ResourceFlags,
+    pub flags: ResourceFlags,
     /// Variables to pass, separated by commas: NAME, NAME=VALUE, ALL or NONE [default: NONE]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     export: Vec<String>,

@@ -15,6 +15,11 @@ use gangway_wire::protocol::{Reply, Request};
 /// Far longer than any token.
 const MAX_TOKEN_BYTES: u64 = 4096;
 
+/// Random text from which keys can be made.
+pub fn new_secret() -> io::Result<String> {
+    Ok(Secret::generate()?.digest())
+}
+
 /// The key in `path`, which is made the first time.
 pub fn lasting_identity(path: &Path) -> anyhow::Result<Identity> {
     let load_or_make = || match fs::read_to_string(path) {

@@ -16,6 +16,7 @@
 //! | `keys`, `membership` | keys and tokens; how a node joins, and comes back |
 //! | `cluster` | finds the configured cluster, and connects to it |
 //! | `embedded`, `local_cluster` | a controller and nodes inside this process |
+//! | `hosts`, `volcano` | a job on another scheduler's hosts; its manifest for Kubernetes |
 //! | `signals` | Ctrl-C and its relatives |
 //! | `link_problems` | judges what `netcheck` measured |
 //! | `views`, `node_views`, `terminal` | jobs and nodes as text and JSON; writing that text safely |
@@ -29,6 +30,7 @@ mod directories;
 mod embedded;
 mod foreground;
 mod fronts;
+mod hosts;
 mod hpl_job;
 mod job_flags;
 mod job_name;
@@ -47,6 +49,7 @@ mod terminal;
 mod transfer;
 mod values;
 mod views;
+mod volcano;
 mod wish_flags;
 
 use std::path::Path;

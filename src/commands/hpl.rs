@@ -15,6 +15,7 @@ use gangway_wire::link::Patience;
 use gangway_wire::native::Gpus;
 use gangway_wire::units::Size;
 
+use crate::hosts::{Target, TargetFlags};
 use crate::hpl_job::{self, HplJob};
 use crate::resource_flags::ResourceFlags;
 use crate::{cluster, terminal};
@@ -57,11 +58,10 @@ pub struct Args {
     /// Report one JSON object on stdout, instead of HPL's text
     #[arg(long)]
     json: bool,
-    /// Run on this machine, even if a cluster is configured
-    #[arg(long)]
-    local: bool,
+    #[command(flatten)]
+    target: TargetFlags,
     /// Queue the job and print its id; `gangway logs` gives the report
-    #[arg(long, conflicts_with = "local")]
+    #[arg(long, conflicts_with_all = ["local", "hostfile"])]
     submit: bool,
     /// With --submit, do not run the job again if it loses a node
     #[arg(long, requires = "submit")]
@@ -74,9 +74,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (local, submit, requeue) = (args.local, args.submit, !args.no_requeue);
-    let job = args.job()?;
-    if submit {
+    let (target, requeue) = (args.target.clone(), !args.no_requeue);
+    if args.submit {
+        let job = args.job()?;
         let id = job.submit_to(&cluster::connect().await?, requeue).await?;
         if let Destination::File(path) = &job.destination {
             terminal::say(format_args!(
@@ -86,19 +86,27 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         terminal::print(&format!("{id}\n"))?;
         return Ok(ExitCode::SUCCESS);
     }
-    if !local && let Some(credentials) = cluster::configured()? {
-        let client = Client::connect(&credentials, Patience::Network).await?;
-        return job.run_on(client).await;
+    match target.target()? {
+        Target::ThisMachine => {
+            let job = args.job()?;
+            let devices = match job.gpus {
+                Gpus::None => Vec::new(),
+                Gpus::PerRank | Gpus::PerNode(_) | Gpus::Named(_) => discovery::discover().await?,
+            };
+            job.run_here(devices).await
+        }
+        Target::Cluster(credentials) => {
+            let job = args.job()?;
+            let client = Client::connect(&credentials, Patience::Network).await?;
+            job.run_on(client).await
+        }
+        Target::Hosts(hosts) => args.job()?.run_across(hosts).await,
+        Target::AnotherCopy => Ok(ExitCode::SUCCESS),
     }
-    let devices = match job.gpus {
-        Gpus::None => Vec::new(),
-        Gpus::PerRank | Gpus::PerNode(_) | Gpus::Named(_) => discovery::discover().await?,
-    };
-    job.run_here(devices).await
 }
 
 impl Args {
-    fn job(self) -> anyhow::Result<HplJob> {
+    pub fn job(self) -> anyhow::Result<HplJob> {
         let (tests, destination) = match &self.file {
             Some(path) => {
                 let Dat { input, destination } = read(path)?;

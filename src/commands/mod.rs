@@ -11,10 +11,11 @@ mod extend;
 mod fetch;
 mod history;
 mod hold;
-mod hpl;
+pub mod hpl;
 mod invite;
 mod login;
 mod logs;
+mod manifest;
 mod members;
 mod netcheck;
 mod node;
@@ -52,6 +53,11 @@ pub enum Command {
     Run(run::Args),
     /// Run the HPL benchmark, natively, on processors or GPUs
     Hpl(hpl::Args),
+    /// Print a manifest that runs a module or HPL on Kubernetes
+    #[command(subcommand)]
+    Manifest(manifest::Format),
+    #[command(subcommand, hide = true, name = crate::hosts::node::COMMAND)]
+    TemporaryNode(crate::hosts::node::Starter),
     /// Check that a GPU computes correctly, then how fast it runs HPL
     CheckGpu(check_gpu::Args),
     /// Queue a program on a cluster, and print the job's id
@@ -120,6 +126,10 @@ impl Command {
             Self::Toolchain(args) => toolchain::run(args),
             Self::Run(args) => block_on(run::run(args)),
             Self::Hpl(args) => block_on(hpl::run(args)),
+            Self::Manifest(format) => manifest::run(format),
+            Self::TemporaryNode(starter) => {
+                block_on_with(DAEMON_WORKERS, crate::hosts::node::run(starter))
+            }
             Self::CheckGpu(args) => block_on(check_gpu::run(args)),
             Self::Submit(args) => block_on(submit::run(args)),
             Self::Queue(args) => block_on(queue::run(args)),

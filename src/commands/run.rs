@@ -6,44 +6,46 @@ use gangway_client::Client;
 use gangway_wire::link::Patience;
 use gangway_wire::spec::Mode;
 
+use crate::hosts::{Target, TargetFlags, TemporaryCluster, Work};
 use crate::job_flags::{self, JobArgs, Venue};
-use crate::transfer::{self, Log, OutputFiles};
-use crate::{cluster, embedded, foreground, terminal};
+use crate::transfer::{self, Draft, Log, OutputFiles};
+use crate::{embedded, foreground, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = job_flags::AFTER_HELP)]
 pub struct Args {
-    /// Run on this machine, even if a cluster is configured
-    #[arg(long)]
-    local: bool,
+    #[command(flatten)]
+    target: TargetFlags,
     #[command(flatten)]
     job: JobArgs,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let credentials = if args.local {
-        None
-    } else {
-        cluster::configured()?
-    };
-    let venue = if credentials.is_some() {
-        Venue::Cluster
-    } else {
-        Venue::Embedded
-    };
-    let draft = args.job.load(venue, Mode::Foreground)?;
-    let (client, _cluster) = match credentials {
-        Some(credentials) => (
-            Client::connect(&credentials, Patience::Network)
-                .await?
-                .persist(terminal::say_outage),
-            None,
-        ),
-        None => {
-            let (client, cluster) = embedded::start(&draft.spec.resources, Vec::new()).await?;
-            (client, Some(cluster))
+pub async fn run(Args { target, mut job }: Args) -> anyhow::Result<ExitCode> {
+    match target.target()? {
+        Target::ThisMachine => {
+            let draft = job.load(Venue::Embedded, Mode::Foreground)?;
+            let (client, _cluster) = embedded::start(&draft.spec.resources, Vec::new()).await?;
+            follow(client, draft, Venue::Embedded).await
         }
-    };
+        Target::Cluster(credentials) => {
+            let draft = job.load(Venue::Cluster, Mode::Foreground)?;
+            let client = Client::connect(&credentials, Patience::Network).await?;
+            follow(client.persist(terminal::say_outage), draft, Venue::Cluster).await
+        }
+        Target::Hosts(hosts) => {
+            let cluster = TemporaryCluster::start(hosts, &mut job.flags, Work::Module).await?;
+            cluster.shape.fill_in(&mut job.flags);
+            let run = async |client| {
+                let draft = job.load(Venue::Cluster, Mode::Foreground)?;
+                follow(client, draft, Venue::Cluster).await
+            };
+            cluster.serve(run).await
+        }
+        Target::AnotherCopy => Ok(ExitCode::SUCCESS),
+    }
+}
+
+async fn follow(client: Client, draft: Draft, venue: Venue) -> anyhow::Result<ExitCode> {
     let (id, spec) = draft.submit(&client, venue).await?;
     let job = foreground::Job {
         client: &client,

@@ -26,6 +26,7 @@ use gangway_wire::wishes::Wishes;
 use self::report::Report;
 use self::site::Site;
 pub use self::site::{no_gpu, no_such_device};
+use crate::hosts::{Hosts, TemporaryCluster, Work};
 use crate::job_flags::Venue;
 use crate::resource_flags::ResourceFlags;
 use crate::{embedded, foreground, terminal};
@@ -61,6 +62,35 @@ impl HplJob {
         let cluster = cluster.persist(terminal::say_outage);
         let spec = self.spec_for(&cluster, Mode::Foreground).await?;
         self.follow(&cluster, &spec, Venue::Cluster).await
+    }
+
+    /// Runs it on as many of the hosts as it has ranks for, and on the GPUs that were granted there.
+    pub async fn run_across(mut self, hosts: Hosts) -> anyhow::Result<ExitCode> {
+        if self.flags.time.is_none() && self.spec.tests == (Tests::Chosen { size: None }) {
+            self.flags.time = hosts.time_left().await;
+        }
+        let cluster = TemporaryCluster::start(hosts, &mut self.flags, Work::Hpl).await?;
+        if self.gpus == Gpus::None && self.spec.blas.is_none() && cluster.shape.has_gpus {
+            terminal::say("using the allocation's GPUs; --blas NAME uses its processors instead");
+            self.gpus = Gpus::PerRank;
+        }
+        if self.gpus != Gpus::PerRank && self.flags.ntasks_per_node.is_none() {
+            let ranks = self.ranks_asked_for().unwrap_or(u32::MAX);
+            (self.flags.nodes).get_or_insert(cluster.shape.hosts().min(ranks));
+        }
+        cluster
+            .serve(async |client| self.run_on(client).await)
+            .await
+    }
+
+    /// By `-n`, or else by the largest grid in the file.
+    pub fn ranks_asked_for(&self) -> Option<u32> {
+        let Tests::Listed(input) = &self.spec.tests else {
+            return self.flags.ntasks;
+        };
+        let largest = input.shapes.iter().map(|shape| shape.ranks()).max();
+        let largest = largest.map_or(1, |ranks| ranks.try_into().unwrap_or(u32::MAX));
+        self.flags.ntasks.or(Some(largest))
     }
 
     pub async fn submit_to(&self, cluster: &Client, requeue: bool) -> anyhow::Result<JobId> {

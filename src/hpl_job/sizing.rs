@@ -27,7 +27,7 @@ pub fn resources(job: &HplJob, site: &Site) -> anyhow::Result<Resources> {
             ..job.flags.resources(site.venue)
         },
     };
-    fit.resources.ranks = job.flags.ntasks.unwrap_or_else(|| fit.default_ranks());
+    fit.resources.ranks = job.ranks_asked_for().unwrap_or_else(|| fit.default_ranks());
     fit.resources.validate()?;
     job.spec.validate(fit.resources.ranks)?;
     if job.gpus != Gpus::None && job.flags.cpus_per_task.is_none() {
@@ -62,10 +62,6 @@ struct Fit<'a> {
 
 impl Fit<'_> {
     fn default_ranks(&self) -> u32 {
-        if let Tests::Listed(input) = &self.job.spec.tests {
-            let largest = input.shapes.iter().map(|shape| shape.ranks()).max();
-            return largest.map_or(1, |ranks| ranks.try_into().unwrap_or(u32::MAX));
-        }
         let nodes = self.resources.nodes;
         let ranks = match (self.job.flags.ntasks_per_node, self.job.gpus) {
             (Some(each), _) => each.saturating_mul(nodes.unwrap_or(self.machines.len() as u32)),

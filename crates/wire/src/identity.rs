@@ -35,6 +35,16 @@ impl Identity {
         Self::from_key(rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519)?)
     }
 
+    /// The key of `holder`, which is the same for everyone who knows the random `secret`.
+    pub fn from_secret(secret: &str, holder: &str) -> Result<Self, IdentityError> {
+        /// What comes before an Ed25519 seed in PKCS #8 (RFC 8410).
+        const HEADER: [u8; 16] = [48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32];
+        let root = blake3::derive_key("gangway keys from a secret", secret.as_bytes());
+        let seed = blake3::keyed_hash(&root, holder.as_bytes());
+        let der = [&HEADER[..], seed.as_bytes()].concat();
+        Self::from_key(der.try_into()?)
+    }
+
     /// Reads a key written by [`Identity::to_pem`].
     pub fn from_pem(pem: &str) -> Result<Self, IdentityError> {
         Self::from_key(rcgen::KeyPair::from_pem(pem)?)
@@ -117,6 +127,14 @@ impl FromStr for Fingerprint {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_secret_gives_each_holder_a_lasting_key_of_their_own() {
+        let key = |secret, holder| Identity::from_secret(secret, holder).unwrap().fingerprint();
+        assert_eq!(key("one", "ann"), key("one", "ann"));
+        assert_ne!(key("one", "ann"), key("one", "bob"));
+        assert_ne!(key("one", "ann"), key("two", "ann"));
+    }
 
     #[test]
     fn a_fingerprint_survives_remaking_the_certificate() {

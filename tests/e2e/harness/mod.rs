@@ -7,7 +7,8 @@
 //! | `up` | a cluster in one process |
 //! | `site`, `daemon` | a cluster whose controller and nodes are processes of their own |
 //! | `namespace`, `network` | machines that share no directory; the switch between them |
-//! | `slurm`, `server` | Debian's Slurm; other projects' servers |
+//! | `slurm`, `sshd`, `server` | Debian's Slurm and sshd; what they have in common |
+//! | `pod` | a manifest's pods, without Kubernetes |
 //! | `skipping` | tests that this machine cannot run |
 //! | `protocol` | requests that no command would make |
 //! | `dice` | seeded random numbers |
@@ -17,6 +18,7 @@ mod dice;
 mod modules;
 mod namespace;
 mod network;
+mod pod;
 mod process;
 pub mod protocol;
 mod puppet;
@@ -24,6 +26,7 @@ mod server;
 mod site;
 mod skipping;
 mod slurm;
+mod sshd;
 mod up;
 mod workspace;
 
@@ -34,15 +37,18 @@ use std::time::{Duration, Instant};
 pub use self::daemon::Daemon;
 pub use self::dice::Dice;
 pub use self::modules::{c_module, wat_module};
+pub use self::pod::Pods;
 pub use self::process::{Finished, Process, is_alive, proc_field, rank_threads};
 pub use self::puppet::Puppet;
+pub use self::server::SYSTEM_PATH;
 pub use self::site::Site;
 pub use self::skipping::skip;
 pub use self::slurm::Slurm;
+pub use self::sshd::Sshd;
 pub use self::up::Cluster;
 pub use self::workspace::{Workspace, run};
 
-const GANGWAY: &str = env!("CARGO_BIN_EXE_gangway");
+pub const GANGWAY: &str = env!("CARGO_BIN_EXE_gangway");
 /// Reached only by a test that has hung, however busy the machine.
 const PATIENCE: Duration = Duration::from_secs(120);
 

@@ -51,10 +51,15 @@ impl Network {
         self.switch.sh(Path::new("/"), &cable);
         self.reconnect(&machine);
         self.machines.update(|count| count + 1);
-        let address = format!("ip address add 192.0.2.{}/24 dev eth0", self.machines.get());
+        let address = format!("ip address add {}/24 dev eth0", self.newest_address());
         let links = "ip link set dev lo up; ip link set dev eth0 up";
         sh(&machine, &format!("{address}; {links}; {FIREWALL}"));
         machine
+    }
+
+    /// That of the machine that was plugged in last.
+    pub(super) fn newest_address(&self) -> String {
+        format!("192.0.2.{}", self.machines.get())
     }
 
     /// Its link stays up, so all that it notices is silence.

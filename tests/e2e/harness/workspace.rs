@@ -77,6 +77,10 @@ impl Workspace {
             Some(file) => command.env("GANGWAY_CLUSTER", file),
             None => command.env_remove("GANGWAY_CLUSTER"),
         };
+        // The tests may themselves run in an allocation.
+        command
+            .env_remove("SLURM_JOB_ID")
+            .env_remove("PBS_NODEFILE");
         command.envs(self.env.clone());
         command
     }
