@@ -45,9 +45,7 @@ pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Resul
                     format!("cannot enter {}, which {option} names", folder.display())
                 })?;
             }
-            Some(MpirunOption::Tags) => terminal::say(format_args!(
-                "ignoring {option}: Gangway does not mark lines with their ranks"
-            )),
+            Some(MpirunOption::Tags) => words.push("--label".into()),
             None if matches!(&*option, "--version" | "-V") => return Ok(vec![word]),
             None if takes_value(gangway, &option) => words.extend([word.clone(), value()?]),
             None => words.push(word),

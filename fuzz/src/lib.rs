@@ -10,6 +10,7 @@
 //! | [`frames`] | a message from the network |
 //! | [`guest_calls`] | the calls that a small gang makes |
 //! | [`hpl_dat`] | an HPL.dat |
+//! | [`script`] | a job script's body |
 //! | [`trace`] | a trace to replay |
 //!
 //! `cluster` is where an accepted job goes next, `text` holds oracles for any text, and `dice` are
@@ -22,6 +23,7 @@ pub mod flags;
 pub mod frames;
 pub mod guest_calls;
 pub mod hpl_dat;
+pub mod script;
 mod text;
 pub mod trace;
 

@@ -4,7 +4,7 @@
 
 use std::panic::catch_unwind;
 
-use gangway_fuzz::{Dice, directives, flags, frames, guest_calls, hpl_dat, trace};
+use gangway_fuzz::{Dice, directives, flags, frames, guest_calls, hpl_dat, script, trace};
 
 const ODD_BYTES: &[u8] = b"\0\x01\x7f\x80\xff\n\r -:,%#;09";
 const ODD_WORDS: [&[u8]; 5] = [
@@ -87,6 +87,11 @@ fn mutated_guest_calls_meet_their_oracles() {
 #[test]
 fn mutated_hpl_dats_meet_their_oracles() {
     run(hpl_dat::check, &hpl_dat::seeds(), mutate_bytes, 2000);
+}
+
+#[test]
+fn mutated_scripts_meet_their_oracles() {
+    run(script::check, &script::seeds(), mutate_bytes, 2000);
 }
 
 #[test]

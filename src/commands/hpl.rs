@@ -101,6 +101,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             job.run_on(client).await
         }
         Target::Hosts(hosts) => args.job()?.run_across(hosts).await,
+        Target::Step(id) => args.job()?.run_as_step(&id).await,
         Target::AnotherCopy => Ok(ExitCode::SUCCESS),
     }
 }

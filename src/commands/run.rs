@@ -9,7 +9,7 @@ use gangway_wire::spec::Mode;
 use crate::hosts::{Target, TargetFlags, TemporaryCluster, Work};
 use crate::job_flags::{self, JobArgs, Venue};
 use crate::transfer::{self, Draft, Log, OutputFiles};
-use crate::{embedded, foreground, terminal};
+use crate::{embedded, foreground, steps, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = job_flags::AFTER_HELP)]
@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     target: TargetFlags,
     #[command(flatten)]
-    job: JobArgs,
+    pub job: JobArgs,
 }
 
 pub async fn run(Args { target, mut job }: Args) -> anyhow::Result<ExitCode> {
@@ -41,6 +41,7 @@ pub async fn run(Args { target, mut job }: Args) -> anyhow::Result<ExitCode> {
             };
             cluster.serve(run).await
         }
+        Target::Step(id) => steps::run_module(&id, job).await,
         Target::AnotherCopy => Ok(ExitCode::SUCCESS),
     }
 }

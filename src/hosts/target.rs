@@ -7,10 +7,8 @@ use gangway_wire::cluster::Credentials;
 
 use super::slurm::{self, Allocation};
 use super::{Hosts, hostfile, pods, variable};
-use crate::{cluster, terminal};
+use crate::{cluster, steps, terminal};
 
-/// Gangway's own `salloc` sets this beside Slurm's variables.
-const OWN_ALLOCATION: &str = "GANGWAY_ALLOCATION";
 const PBS_NODEFILE: &str = "PBS_NODEFILE";
 
 #[derive(Clone, clap::Args)]
@@ -27,6 +25,8 @@ pub enum Target {
     ThisMachine,
     Cluster(Credentials),
     Hosts(Hosts),
+    /// As a step of the job with this id, which Gangway's own `salloc` holds.
+    Step(String),
     /// `srun` started several copies of this command, and another one runs the job.
     AnotherCopy,
 }
@@ -40,17 +40,18 @@ impl TargetFlags {
         if let Some(path) = &self.hostfile {
             return hostfile::read(path, None).map(Target::Hosts);
         }
-        if variable(OWN_ALLOCATION).is_none() {
-            if cluster::named_file().is_none() {
-                if let Some(target) = allocation()? {
-                    return Ok(target);
-                }
-            } else if variable(slurm::NODES).or(variable(PBS_NODEFILE)).is_some() {
-                terminal::say(format_args!(
-                    "using the cluster in {}; unset that to run on this allocation's nodes",
-                    cluster::VARIABLE
-                ));
+        if let Some(id) = steps::allocation() {
+            return Ok(Target::Step(id));
+        }
+        if cluster::named_file().is_none() {
+            if let Some(target) = allocation()? {
+                return Ok(target);
             }
+        } else if variable(slurm::NODES).or(variable(PBS_NODEFILE)).is_some() {
+            terminal::say(format_args!(
+                "using the cluster in {}; unset that to run on this allocation's nodes",
+                cluster::VARIABLE
+            ));
         }
         Ok(cluster::configured()?.map_or(Target::ThisMachine, Target::Cluster))
     }

@@ -29,7 +29,7 @@ pub use self::site::{no_gpu, no_such_device};
 use crate::hosts::{Hosts, TemporaryCluster, Work};
 use crate::job_flags::Venue;
 use crate::resource_flags::ResourceFlags;
-use crate::{embedded, foreground, terminal};
+use crate::{embedded, foreground, steps, terminal};
 
 /// What the user asked for.
 pub struct HplJob {
@@ -81,6 +81,14 @@ impl HplJob {
         cluster
             .serve(async |client| self.run_on(client).await)
             .await
+    }
+
+    /// Runs it on the CPUs and GPUs that `salloc` holds as the job `id`.
+    pub async fn run_as_step(self, id: &str) -> anyhow::Result<ExitCode> {
+        let resources = self.flags.resources(Venue::Cluster);
+        let spec = self.job_spec(resources, Wishes::default(), Mode::Foreground);
+        let mut report = Report::to(self.destination);
+        steps::run_native(id, &self.flags, spec, |output| report.deliver(output)).await
     }
 
     /// By `-n`, or else by the largest grid in the file.

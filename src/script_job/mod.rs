@@ -159,6 +159,7 @@ impl Batch {
             is_parsable: false,
             draft,
             settings,
+            append: None,
             latitude: Some(latitude),
         })
     }

@@ -20,6 +20,6 @@ mod syntax;
 
 pub use self::builtins::is_builtin;
 pub use self::interface::*;
-pub use self::launch::{Launch, MpirunOption, check_one_program, parse_srun};
+pub use self::launch::{Launch, MpirunOption, check_one_program, is_hpl, parse_srun};
 pub use self::shell::{evaluate, run_builtin};
 pub use self::survey::check;

@@ -16,7 +16,7 @@ use gangway_wire::member::Token;
 use gangway_wire::native::Kernel;
 use gangway_wire::node::{Booking, NodeInfo};
 use gangway_wire::protocol::*;
-use gangway_wire::spec::{Files, JobSpec, Mode, Program, StepSpec};
+use gangway_wire::spec::{Files, JobSpec, Mode, Program, Script, StepSpec};
 use gangway_wire::units::{Size, Time};
 use gangway_wire::wishes::Wishes;
 use serde::Serialize;
@@ -81,7 +81,7 @@ fn encoded(kind: Kind, message: impl Serialize) -> Vec<u8> {
     plain(kind, &postcard::to_stdvec(&message).expect("a message"))
 }
 
-fn requests() -> [Request; 4] {
+fn requests() -> [Request; 6] {
     let spec = Box::new(module_job());
     let booking = Booking {
         name: "repair".into(),
@@ -90,9 +90,20 @@ fn requests() -> [Request; 4] {
         end: Time(1 << 42),
     };
     let (offer, holds) = (cluster::node("d", 16), vec![KEY]);
+    let call = Box::new(StepCall {
+        name: "step".into(),
+        shape: StepShape::default(),
+        spec: module_job().step,
+        time: None,
+        inputs: Some(BlobHash::of(b"")),
+        has_input: true,
+    });
+    let (job, nonce, request) = (KEY.job, 2, StepRequest::Run { call, from: 0 });
     [
         Request::Client(ClientRequest::Submit { nonce: 1, spec }),
         Request::Client(ClientRequest::Test(Box::new(hpl_job()))),
+        Request::Client(ClientRequest::Test(Box::new(script_job()))),
+        Request::Client(ClientRequest::Step { job, nonce, request }),
         Request::Admin(AdminRequest::Book(booking)),
         Request::Node(NodeRequest::Join { offer, holds }),
     ]
@@ -133,6 +144,15 @@ fn hpl_job() -> JobSpec {
         tests: Tests::Listed(Box::new(dat.input)),
         blas: None,
         json: false,
+    });
+    job
+}
+
+fn script_job() -> JobSpec {
+    let mut job = module_job();
+    job.step.program = Program::Script(Script {
+        text: "srun ./a".into(),
+        modules: vec![("/job/a".into(), BlobHash::of(b""))],
     });
     job
 }

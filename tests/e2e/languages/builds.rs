@@ -172,7 +172,7 @@ fn mpirun_takes_the_options_of_other_mpis_and_of_run() {
 fn the_flags_of_makefiles_for_gcc_and_other_mpis_are_taken() {
     let source = r#"
         #include <stdio.h>
-        int main(void) { return !fopen("here", "r"); }"#;
+        int main(void) { puts("ran"); return !fopen("here", "r"); }"#;
     let workspace = with_aliases(&[("p.c", source), ("sub/here", "")]);
     let quiet = "mpicc p.c -o sub/p -Wl,--no-undefined,--sort-common,--hash-style=gnu -Wl,-R,dir \
         -lgcc -lnsl -fopt-info-vec -ftree-vectorizer-verbose=2 -fipa-pta -z now \
@@ -181,13 +181,14 @@ fn the_flags_of_makefiles_for_gcc_and_other_mpis_are_taken() {
     assert_eq!(shell(&workspace, quiet).success().stderr, "");
     shell(
         &workspace,
-        "mpicc -c p.c -mf16c -mcpu=power9 -cc=gcc; mpirun --tag-output -wdir sub p",
+        "mpicc -c p.c -mf16c -mcpu=power9 -cc=gcc",
     )
     .success()
     .says("ignoring -mf16c")
     .says("ignoring -mcpu=power9")
-    .says("ignoring -cc=gcc")
-    .says("ignoring --tag-output");
+    .says("ignoring -cc=gcc");
+    let tagged = shell(&workspace, "mpirun --tag-output -wdir sub p").success();
+    assert_eq!(tagged.stdout, "0: ran\n");
     shell(&workspace, "mpirun -wdir absent p")
         .exits(2)
         .says("cannot enter absent");

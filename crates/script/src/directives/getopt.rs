@@ -4,14 +4,14 @@
 const MAX_NAME_BYTES: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Takes {
+pub(crate) enum Takes {
     Nothing,
     Value,
     /// Only one that is joined to the option.
     MaybeValue,
 }
 
-pub(super) struct Known<T> {
+pub(crate) struct Known<T> {
     /// Empty if it has only a letter.
     pub long: &'static str,
     pub short: Option<char>,
@@ -28,10 +28,10 @@ impl<T> Known<T> {
     }
 }
 
-pub(super) type Found<'t, T> = Vec<(&'t Known<T>, Option<String>)>;
+pub(crate) type Found<'t, T> = Vec<(&'t Known<T>, Option<String>)>;
 
 /// Reads up to the first word that is no option, or up to `--`. Also gives the words from there on.
-pub(super) fn parse<'t, 'w, T>(
+pub(crate) fn parse<'t, 'w, T>(
     table: &'t [Known<T>],
     mut words: &'w [String],
 ) -> Result<(Found<'t, T>, &'w [String]), String> {
@@ -70,7 +70,7 @@ pub(super) fn parse<'t, 'w, T>(
 }
 
 /// For a directive, in which every word belongs to an option.
-pub(super) fn parse_all<'t, T>(
+pub(crate) fn parse_all<'t, T>(
     table: &'t [Known<T>],
     words: &[String],
 ) -> Result<Found<'t, T>, String> {
@@ -137,7 +137,7 @@ fn letters<'t, 'w, T>(
 }
 
 /// The one of `names` that `typed` is most likely a slip for.
-pub(super) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > MAX_NAME_BYTES {
         return None;
     }

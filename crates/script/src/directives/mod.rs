@@ -9,13 +9,13 @@
 //! | `pbs`, `pbs_resources` | `qsub`'s options; what `-l` asks for |
 //! | `settings` | which of two settings wins |
 
-mod getopt;
+pub(crate) mod getopt;
 mod lines;
 pub mod pbs;
 mod pbs_resources;
 mod settings;
 pub mod slurm;
-mod slurm_options;
+pub(crate) mod slurm_options;
 #[cfg(test)]
 mod tests;
 

@@ -6,7 +6,7 @@ use super::getopt::Takes::{self, MaybeValue, Nothing, Value};
 use super::{NO_MEANING, NO_NAMED_NODES, NO_START_TIME};
 
 #[derive(Clone, Copy)]
-pub(super) enum Fate {
+pub(crate) enum Fate {
     Kept,
     Renamed(&'static str),
     /// It asks for what Gangway does anyway.
@@ -50,7 +50,7 @@ pub(super) const OWN_OPTIONS: &[Known<Fate>] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const OPTIONS: &[Known<Fate>] = &[
+pub(crate) const OPTIONS: &[Known<Fate>] = &[
     both('A', "account", Value, Kept),
     long("acctg-freq", Value, SITE),
     both('a', "array", Value, Kept),

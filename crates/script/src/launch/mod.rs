@@ -28,6 +28,10 @@ pub struct Launch {
     pub appends: bool,
     pub chdir: Option<String>,
     pub warnings: Vec<String>,
+    /// More of them, which hold only inside an allocation.
+    pub step_warnings: Vec<String>,
+    /// Options of `sbatch`, which count only outside one.
+    pub for_job: Vec<String>,
     /// The program and its arguments. It is never empty.
     pub command: Vec<String>,
     /// Only in a survey: whether `shape` lacks a count that is known at run time.

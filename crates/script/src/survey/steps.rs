@@ -12,7 +12,7 @@ use crate::{Runs, SurveyedModule, SurveyedStep, builtins, paths};
 impl Visit<'_, '_> {
     pub fn launch(&mut self, launch: &Launch) -> Looked {
         self.surveyor.launches += 1;
-        for warning in &launch.warnings {
+        for warning in launch.warnings.iter().chain(&launch.step_warnings) {
             self.surveyor.warn(warning);
         }
         let name = |pattern| Launch::file_name(pattern, &|_| Some(UNKNOWN.into()));

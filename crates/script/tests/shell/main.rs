@@ -1,0 +1,7 @@
+//! The evaluator beside bash, and what the survey makes of scripts.
+
+mod like_bash;
+mod limits;
+mod site;
+mod steps;
+mod survey;
