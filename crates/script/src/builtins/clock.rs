@@ -37,7 +37,7 @@ pub fn date(shell: &mut Shell, args: &Args) -> Outcome {
     let zone = zone
         .and_then(|it| TimeZone::posix(it).ok())
         .unwrap_or(TimeZone::UTC);
-    let time = moment(args.value('d').unwrap_or("now"))?.to_zoned(zone);
+    let time = moment(args.value('d').unwrap_or("now"))?.to_zoned_datetime(zone);
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
     let text = BrokenDownTime::from(&time).to_string_with_config(&config, format);
     shell.print(text.map_err(|error| error.to_string())? + "\n")
