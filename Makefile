@@ -40,7 +40,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh fuzz/*.sh crates/toolchain/src/*.sh crates/toolchain/src/*/*.sh
-	'$(LINTERS)/bin/ruff' check --no-cache benches
+	'$(LINTERS)/bin/ruff' check --no-cache benches tests
 	PYTHONPATH='$(LINTERS)' python3 -m mypy --strict --ignore-missing-imports --cache-dir=/dev/null benches
 
 # make fuzz [TARGETS='flags trace'] [SECONDS=600]

@@ -103,7 +103,11 @@ fn requests() -> [Request; 6] {
         Request::Client(ClientRequest::Submit { nonce: 1, spec }),
         Request::Client(ClientRequest::Test(Box::new(hpl_job()))),
         Request::Client(ClientRequest::Test(Box::new(script_job()))),
-        Request::Client(ClientRequest::Step { job, nonce, request }),
+        Request::Client(ClientRequest::Step {
+            job,
+            nonce,
+            request,
+        }),
         Request::Admin(AdminRequest::Book(booking)),
         Request::Node(NodeRequest::Join { offer, holds }),
     ]

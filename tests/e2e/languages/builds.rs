@@ -179,14 +179,11 @@ fn the_flags_of_makefiles_for_gcc_and_other_mpis_are_taken() {
         -fno-tree-loop-distribute-patterns -Wl,-z,relro,-z,now -Wl,-z -Wl,noexecstack
         mpirun -wdir sub -np 1 ./p";
     assert_eq!(shell(&workspace, quiet).success().stderr, "");
-    shell(
-        &workspace,
-        "mpicc -c p.c -mf16c -mcpu=power9 -cc=gcc",
-    )
-    .success()
-    .says("ignoring -mf16c")
-    .says("ignoring -mcpu=power9")
-    .says("ignoring -cc=gcc");
+    shell(&workspace, "mpicc -c p.c -mf16c -mcpu=power9 -cc=gcc")
+        .success()
+        .says("ignoring -mf16c")
+        .says("ignoring -mcpu=power9")
+        .says("ignoring -cc=gcc");
     let tagged = shell(&workspace, "mpirun --tag-output -wdir sub p").success();
     assert_eq!(tagged.stdout, "0: ran\n");
     shell(&workspace, "mpirun -wdir absent p")

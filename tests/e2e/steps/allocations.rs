@@ -51,6 +51,20 @@ fn the_shells_launchers_run_steps_that_see_each_others_files() {
 }
 
 #[test]
+fn run_and_hpl_are_steps_too_in_that_shell() {
+    let cluster = Cluster::start(2, 1);
+    add_scribe(&cluster);
+    let gangway = env!("CARGO_BIN_EXE_gangway");
+    let lines = format!(
+        "set -e; {{ {gangway} run -n 2 ./scribe say:here; {gangway} hpl --size 100; }} < /dev/null"
+    );
+    let ran = type_into_salloc(&cluster, &["-N", "2"], &lines).success();
+    assert!(ran.stdout.starts_with("here\nhere\n") && ran.stdout.contains("PASSED"));
+    let rows = cluster.gangway(&["sacct", "-n", "-P", "-o", "JobID,NNodes"]);
+    assert_eq!(rows.success().stdout, "1|2\n1.0|2\n1.1|2\n");
+}
+
+#[test]
 fn a_step_ends_with_its_srun_and_an_allocation_takes_steps_only_from_its_holder() {
     let site = Site::on_loopback("run_timeout = \"1s\"").with_nodes(1, 1);
     add_scribe(&site);

@@ -69,5 +69,8 @@ fn tracing_and_timing_look_as_in_bash() {
     let timed = job.run("time sleep 0.05").stderr;
     let seconds = timed.strip_prefix("\nreal\t0m").unwrap().trim_end();
     assert!(seconds.strip_suffix('s').unwrap().parse::<f64>().unwrap() >= 0.05);
-    assert_eq!(job.run("hostname; /bin/hostname -s").stdout, "n1.example\nn1\n");
+    assert_eq!(
+        job.run("hostname; /bin/hostname -s").stdout,
+        "n1.example\nn1\n"
+    );
 }

@@ -24,9 +24,18 @@ fn nothing_outside_the_directory_can_be_read_or_changed() {
             "test -e @/secret",
         ] {
             let ran = job.run(&script.replace('@', out));
-            assert!(ran.code != 0 && ran.stdout.is_empty(), "{script} in {out}: {ran:?}");
+            assert!(
+                ran.code != 0 && ran.stdout.is_empty(),
+                "{script} in {out}: {ran:?}"
+            );
         }
-        assert_eq!(job.run(&format!("echo {out}/s*")).stdout.matches('*').count(), 1);
+        assert_eq!(
+            job.run(&format!("echo {out}/s*"))
+                .stdout
+                .matches('*')
+                .count(),
+            1
+        );
     }
     assert_eq!(std::fs::read(parent.join("secret")).unwrap(), b"hidden\n");
     assert_eq!(std::fs::read_dir(parent).unwrap().count(), 2);
@@ -63,12 +72,18 @@ fn a_script_that_grows_without_end_is_stopped() {
     let job = Job::new();
     for (script, cause) in [
         ("a=x; while :; do a=$a$a; done", "16 MiB"),
-        ("a=$(seq -s $(printf %9999s x) 99999 | cat)$(printf %99999999s x)", "MiB"),
+        (
+            "a=$(seq -s $(printf %9999s x) 99999 | cat)$(printf %99999999s x)",
+            "MiB",
+        ),
         ("a=a; echo $((a))", "too deeply"),
         (&("echo".to_owned() + &" | cat".repeat(40)), "32 commands"),
     ] {
         job.check(script).unwrap();
         let ran = job.run(script);
-        assert!(ran.code != 0 && ran.stderr.contains(cause), "{script}: {ran:?}");
+        assert!(
+            ran.code != 0 && ran.stderr.contains(cause),
+            "{script}: {ran:?}"
+        );
     }
 }

@@ -20,9 +20,18 @@ fn each_launcher_gives_its_shape() {
         ("srun ./prog", [0, 0, 0, 0]),
         ("./prog", [1, 0, 0, 0]),
         ("srun -n4 -N 2 -c3 --mpi=pmix ./prog", [4, 2, 0, 3]),
-        ("/usr/bin/srun --tasks-per-node 2 --cpu-bind=cores --hint x prog", [0, 0, 2, 0]),
-        ("srun --ntasks=$SLURM_NTASKS --nodes=2-4 --exclusive -K -- ./prog", [8, 2, 0, 0]),
-        ("mpirun -np 3 --map-by ppr:2:node --mca a b ./prog", [3, 0, 2, 0]),
+        (
+            "/usr/bin/srun --tasks-per-node 2 --cpu-bind=cores --hint x prog",
+            [0, 0, 2, 0],
+        ),
+        (
+            "srun --ntasks=$SLURM_NTASKS --nodes=2-4 --exclusive -K -- ./prog",
+            [8, 2, 0, 0],
+        ),
+        (
+            "mpirun -np 3 --map-by ppr:2:node --mca a b ./prog",
+            [3, 0, 2, 0],
+        ),
         ("mpiexec.hydra -n 2 -ppn 1 -f hosts ./prog", [2, 0, 1, 0]),
         ("exec env A=1 srun -n 5 $PWD/data/../prog", [5, 0, 0, 0]),
     ] {
@@ -35,7 +44,11 @@ fn each_launcher_gives_its_shape() {
             cpus_per_rank,
         };
         let (step, dir) = only_step(line);
-        assert_eq!((step.shape, step.runs), (shape, Runs::Module(dir.join("prog"))), "{line}");
+        assert_eq!(
+            (step.shape, step.runs),
+            (shape, Runs::Module(dir.join("prog"))),
+            "{line}"
+        );
     }
     assert_eq!(only_step("mpirun /opt/hpl/bin/xhpl").0.runs, Runs::Hpl);
     assert_eq!(only_step("srun /bin/hostname").0.runs, Runs::Builtin);
@@ -48,7 +61,10 @@ fn a_step_gets_its_words_its_directory_and_what_was_exported() {
     assert_eq!(step.subdirectory, PathBuf::from("data"));
     assert_eq!((step.label, step.name.as_deref()), (true, Some("j")));
     let names = |step: Step| step.env.into_iter().map(|it| it.0).collect::<Vec<_>>();
-    assert_eq!(names(step), ["B", "C", "LC_ALL", "PATH", "SLURM_NTASKS", "TZ"]);
+    assert_eq!(
+        names(step),
+        ["B", "C", "LC_ALL", "PATH", "SLURM_NTASKS", "TZ"]
+    );
     let (step, _) = only_step("srun --export=TZ,D=4 ./prog");
     assert_eq!(names(step), ["D", "SLURM_NTASKS", "TZ"]);
 }

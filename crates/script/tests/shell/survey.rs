@@ -9,7 +9,10 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
     let job = Job::new();
     for (line, cause) in [
         ("python3 plot.py", "`python3` cannot run here"),
-        ("if false; then x=$(Rscript a.R); fi", "`Rscript` cannot run here"),
+        (
+            "if false; then x=$(Rscript a.R); fi",
+            "`Rscript` cannot run here",
+        ),
         ("echo a | grep a", "`grep` cannot run here"),
         ("source venv/bin/activate", "only the modules profile"),
         ("./prog &", "`&` is not supported"),
@@ -22,7 +25,10 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
         ("set -m", "not supported"),
         ("srun ./absent", "there is no program"),
         ("srun -np 4 ./prog", "write -n"),
-        ("srun --ntask-per-node=2 ./prog", "did you mean --ntasks-per-node"),
+        (
+            "srun --ntask-per-node=2 ./prog",
+            "did you mean --ntasks-per-node",
+        ),
         ("srun --array=1 ./prog", "unrecognized option"),
         ("srun --pty bash", "--pty is not supported"),
         ("srun -n 0 ./prog", "above 0"),
@@ -34,10 +40,16 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
     ] {
         let refusal = job.check(&format!("#!/bin/bash\n\necho fine\n{line}\n"));
         let refusal = refusal.expect_err(line).to_string();
-        assert!(refusal.starts_with("job.sh:4: ") && refusal.contains(cause), "{refusal}");
+        assert!(
+            refusal.starts_with("job.sh:4: ") && refusal.contains(cause),
+            "{refusal}"
+        );
     }
     let refusal = job.check("#!/usr/bin/env python3\nprint(1)").unwrap_err();
-    assert!(refusal.message.contains("a script for python3"), "{refusal}");
+    assert!(
+        refusal.message.contains("a script for python3"),
+        "{refusal}"
+    );
 }
 
 #[test]
@@ -45,15 +57,43 @@ fn what_a_script_names_is_staged_and_no_more() {
     let job = Job::new();
     for (script, files, dirs) in [
         ("echo twelve.txt > empty", "", ""),
-        ("srun ./prog -i twelve.txt --mesh=data/x.in", "data/x.in prog twelve.txt", "data"),
-        ("d=data; cd $d/deep; ../../prog < z.dat", "data/deep/z.dat prog", "data/deep"),
-        ("for f in data/*.in; do cat $f; done", "data/x.in data/y.in", "data"),
-        ("cat data/$SLURM_ARRAY_TASK_ID.in", "data/x.in data/y.in", ""),
-        ("n=$(wc -l < twelve.txt); echo >> empty", "empty twelve.txt", ""),
+        (
+            "srun ./prog -i twelve.txt --mesh=data/x.in",
+            "data/x.in prog twelve.txt",
+            "data",
+        ),
+        (
+            "d=data; cd $d/deep; ../../prog < z.dat",
+            "data/deep/z.dat prog",
+            "data/deep",
+        ),
+        (
+            "for f in data/*.in; do cat $f; done",
+            "data/x.in data/y.in",
+            "data",
+        ),
+        (
+            "cat data/$SLURM_ARRAY_TASK_ID.in",
+            "data/x.in data/y.in",
+            "",
+        ),
+        (
+            "n=$(wc -l < twelve.txt); echo >> empty",
+            "empty twelve.txt",
+            "",
+        ),
         ("cp -r data copy; echo > data/deep/log", "data", "data/deep"),
-        ("if [ -f empty ]; then f=twelve.txt; else f='a b.txt'; fi; cat \"$f\"", "a b.txt empty twelve.txt", ""),
+        (
+            "if [ -f empty ]; then f=twelve.txt; else f='a b.txt'; fi; cat \"$f\"",
+            "a b.txt empty twelve.txt",
+            "",
+        ),
         ("mkdir run; cp prog run; cd run; srun ./prog", "prog", ""),
-        ("cd $SLURM_SUBMIT_DIR; cat $PBS_O_WORKDIR/empty $PBS_NODEFILE", "empty", ""),
+        (
+            "cd $SLURM_SUBMIT_DIR; cat $PBS_O_WORKDIR/empty $PBS_NODEFILE",
+            "empty",
+            "",
+        ),
     ] {
         let survey = job.check(script).unwrap();
         let shown = |paths: Vec<PathBuf>| {
@@ -61,7 +101,11 @@ fn what_a_script_names_is_staged_and_no_more() {
             Vec::from_iter(names.map(|it| it.to_str().unwrap())).join(" ")
         };
         assert_eq!(survey.warnings, [], "{script}");
-        assert_eq!([shown(survey.files), shown(survey.dirs)], [files, dirs], "{script}");
+        assert_eq!(
+            [shown(survey.files), shown(survey.dirs)],
+            [files, dirs],
+            "{script}"
+        );
     }
 }
 
@@ -69,14 +113,20 @@ fn what_a_script_names_is_staged_and_no_more() {
 fn what_may_not_matter_gets_a_warning() {
     let job = Job::new();
     for (script, cause) in [
-        ("if [ $SLURM_JOB_ID = 1 ]; then ./absent; fi", "there is no program"),
+        (
+            "if [ $SLURM_JOB_ID = 1 ]; then ./absent; fi",
+            "there is no program",
+        ),
         ("./prog ../secret", "the job will not see it"),
         ("srun --mem=1G ./prog", "ignoring --mem"),
         ("srun -w n1 ./prog", "ignoring --nodelist"),
         ("$(cat empty)", "known only at run time"),
     ] {
         let warnings = job.check(script).unwrap().warnings;
-        assert!(matches!(&warnings[..], [it] if it.message.contains(cause)), "{warnings:?}");
+        assert!(
+            matches!(&warnings[..], [it] if it.message.contains(cause)),
+            "{warnings:?}"
+        );
     }
 }
 
