@@ -28,7 +28,7 @@ const FILES: [(&str, &str); 8] = [
     ("sub/keep", ""),
 ];
 
-/// Each is given `#!/bin/sh` and `echo $SLURM_JOB_NAME` as its input.
+/// Each is given [`INPUT`].
 const LINES: [&str; 24] = [
     "sbatch show.sh a 'b c'",
     "SBATCH_JOB_NAME=variable sbatch --parsable show.sh",
@@ -55,7 +55,7 @@ const LINES: [&str; 24] = [
     "sbatch -C nothing plain.sh",
     "sbatch --gres=mic:1 plain.sh",
 ];
-const INPUT: &str = "#!/bin/sh\necho $SLURM_JOB_NAME\n";
+const INPUT: &str = "#!/bin/sh\necho from standard input\n";
 /// Last, since the two number an array's tasks differently.
 const ARRAY: &str = "sbatch -a 1-3:2 --wrap 'echo $SLURM_ARRAY_TASK_ID'";
 

@@ -11,7 +11,7 @@ fn a_failed_step_gives_the_script_its_code_and_the_script_gives_the_job_its_own(
     add_scribe(&cluster);
     let body = "./scribe read:missing; echo $?
         srun -t 0:01 ./scribe hang; echo $?
-        many=$(echo 3); srun -n $many hostname || exit 7";
+        many=$(echo 3 > count; cat count); srun -n $many hostname || exit 7";
     let ran = run_script(&cluster, "-N 2", body).exits(7);
     for text in [
         "step 0 (scribe) could not open:\n  missing",

@@ -1,6 +1,7 @@
 //! `srun` and `salloc`, and what they tell a job, beside Debian's Slurm.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use crate::harness::{Cluster, Finished, Process, Slurm, Workspace, c_module};
 
@@ -33,6 +34,10 @@ fn the_same_commands_and_scripts_print_the_same_and_exit_alike() {
         .success();
     fs::copy(c_module(PRINTENV), cluster.dir().join("show")).unwrap();
     fs::copy("/usr/bin/printenv", native.dir().join("show")).unwrap();
+    // Slurm's two nodes are one host here.
+    let hostname = native.dir().join("hostname");
+    fs::write(&hostname, "#!/bin/sh\necho $SLURMD_NODENAME\n").unwrap();
+    fs::set_permissions(&hostname, fs::Permissions::from_mode(0o755)).unwrap();
     let script = format!(
         "#!/bin/bash\n#SBATCH -N 2 --ntasks-per-node=2 -o out\nexport GREETING=hello\n\
          echo {OF_THE_JOB} $SLURM_CPUS_ON_NODE $SLURM_PROCID $SLURMD_NODENAME $(hostname) \"$@\"\n\
@@ -52,7 +57,8 @@ fn the_same_commands_and_scripts_print_the_same_and_exit_alike() {
         for workspace in [&*cluster, &native] {
             fs::write(workspace.dir().join("job.sh"), &script).unwrap();
         }
-        let theirs = Process::spawn(slurm.command(&native.dir(), &["sh", "-c", &line]));
+        let theirs = format!("PATH=$PWD:$PATH; {line}");
+        let theirs = Process::spawn(slurm.command(&native.dir(), &["sh", "-c", &theirs]));
         let path = format!("{}/../bin:/usr/bin:/bin", cluster.dir().display());
         let mut command = std::process::Command::new("sh");
         let usual = cluster.command(&[]);

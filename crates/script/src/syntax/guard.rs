@@ -42,6 +42,17 @@ pub fn mask(tokens: &mut [Token]) {
     }
 }
 
+/// The parser takes `for x in;` for `for x;`, so the empty list is given a word that vanishes.
+pub fn fill_empty_lists(tokens: &mut Vec<Token>) {
+    for end in (3..tokens.len()).rev() {
+        if let [first, _, Token::Word(word, at), Token::Operator(..)] = &tokens[end - 3..=end]
+            && (first.to_str(), word.as_str()) == ("for", "in")
+        {
+            tokens.insert(end, Token::Word("${PWD+}".to_owned(), at.clone()));
+        }
+    }
+}
+
 /// Where it is unsure, this errs towards too deep. An error comes with its line.
 pub fn check_nesting(tokens: &[Token]) -> Result<(), (usize, String)> {
     let mut closers: Vec<&str> = Vec::new();

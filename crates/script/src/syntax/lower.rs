@@ -441,6 +441,7 @@ fn parse(text: &str) -> Result<ast::Program, (usize, String)> {
     })?;
     guard::check_nesting(&tokens)?;
     guard::mask(&mut tokens);
+    guard::fill_empty_lists(&mut tokens);
     brush_parser::parse_tokens(&tokens, &options).map_err(|error| match error {
         ParseError::ParsingNear(at) if at.line <= last_line => {
             let line = text.lines().nth(at.line.saturating_sub(1)).unwrap_or("");

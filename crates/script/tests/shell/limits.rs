@@ -72,10 +72,7 @@ fn a_script_that_grows_without_end_is_stopped() {
     let job = Job::new();
     for (script, cause) in [
         ("a=x; while :; do a=$a$a; done", "16 MiB"),
-        (
-            "a=$(seq -s $(printf %9999s x) 99999 | cat)$(printf %99999999s x)",
-            "MiB",
-        ),
+        ("a=$(seq -s \"$(printf %999s x)\" 99999 | cat)", "MiB"),
         ("a=a; echo $((a))", "too deeply"),
         (&("echo".to_owned() + &" | cat".repeat(40)), "32 commands"),
     ] {
