@@ -5,12 +5,9 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use gangway_client::{Client, ClientError};
-use gangway_wire::job::{JobId, JobInfo, exit};
+use gangway_wire::job::{JobId, JobInfo, PBS_SUFFIX, exit};
 
 use crate::terminal;
-
-/// What follows an id that `qsub` prints, where PBS has its server's name.
-pub const PBS_SUFFIX: &str = ".gangway";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobName {

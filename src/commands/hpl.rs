@@ -100,7 +100,15 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             let client = Client::connect(&credentials, Patience::Network).await?;
             job.run_on(client).await
         }
-        Target::Hosts(hosts) => args.job()?.run_across(hosts).await,
+        Target::Hosts(hosts) => {
+            let job = args.job()?;
+            ensure!(
+                !(hosts.are_from_pbs() && job.fills_its_nodes()),
+                "HPL would fill its machines, which PBS may have given to other jobs too; \
+                 give --mem, --size or an HPL.dat"
+            );
+            job.run_across(hosts).await
+        }
         Target::Step(id) => args.job()?.run_as_step(&id).await,
         Target::AnotherCopy => Ok(ExitCode::SUCCESS),
     }

@@ -18,22 +18,22 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Front {
     /// List jobs, like Slurm's squeue
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Squeue(squeue::Args),
     /// List partitions and nodes, like Slurm's sinfo
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Sinfo(sinfo::Args),
     /// End jobs, like Slurm's scancel
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Scancel(scancel::Args),
     /// List past jobs and their steps, like Slurm's sacct
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Sacct(sacct::Args),
     /// List jobs, like PBS's qstat
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Qstat(qstat::Args),
     /// End jobs, like PBS's qdel
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Qdel(qdel::Args),
     /// Queue a job script, like PBS's qsub
     #[command(hide = true)]
@@ -48,7 +48,7 @@ pub enum Front {
     #[command(hide = true)]
     Sbatch(sbatch::Args),
     /// Show or steer jobs, like Slurm's scontrol
-    #[command(hide = true)]
+    #[command(hide = true, version)]
     Scontrol(scontrol::Args),
 }
 

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use gangway_script::directives::{Dialect, Notice, pbs};
+use gangway_wire::job::PBS_SUFFIX;
 
-use crate::job_name::PBS_SUFFIX;
 use crate::script_job::{self, Batch, Source};
 use crate::transfer::{self, Log};
 use crate::{batch, terminal};

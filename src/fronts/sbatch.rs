@@ -35,8 +35,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(submit(&args.words).await.unwrap_or_else(|error| {
         terminal::say_as("sbatch", format_args!("error: {error:#}"));
-        // Slurm leaves --gres to its controller, whose refusals have the other code.
-        match error.is::<Notice>() && !error.to_string().contains("--gres") {
+        match error.is::<Notice>() {
             true => BAD_OPTION.into(),
             false => FAILURE.into(),
         }

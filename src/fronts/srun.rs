@@ -70,8 +70,8 @@ async fn launch(words: &[String]) -> anyhow::Result<ExitCode> {
         let file = std::fs::File::open(&path).with_context(|| format!("--input={path}"))?;
         rustix::stdio::dup2_stdin(file)?;
     }
-    if let Some(ranks) = launch.shape.ranks.filter(|_| is_step) {
-        launch.shape.nodes = launch.shape.nodes.map(|nodes| nodes.min(ranks));
+    if is_step {
+        launch.shape = launch.step_shape();
     }
     let mut words = size_words(&launch);
     if !is_step {
@@ -79,6 +79,12 @@ async fn launch(words: &[String]) -> anyhow::Result<ExitCode> {
         words = script_job::size_flags(slurm::command_line(&words)?.0)?;
     }
     if gangway_script::is_hpl(&launch.command[0]) {
+        if launch.output.is_some() || launch.error.is_some() || launch.label {
+            terminal::say_as(
+                "srun",
+                "warning: ignoring -o, -e and -l for xhpl; redirect its output",
+            );
+        }
         words.push("HPL.dat".into());
         return hpl::run(parse(words)?).await;
     }

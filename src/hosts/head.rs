@@ -13,6 +13,7 @@ use gangway_wire::member::{Member, Role};
 use gangway_wire::node::NodeInfo;
 use gangway_wire::spec::MAX_RANKS_PER_NODE;
 use gangway_wire::units::Size;
+use rustix::fs::Access;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::address::Network;
@@ -151,6 +152,11 @@ fn seats(hosts: &Hosts, hellos: &[Hello], cpus_per_rank: u32) -> (Vec<Seat>, Vec
 /// The current directory, unless the ranks must not have all of it.
 fn shareable_dir() -> Option<String> {
     let here = std::env::current_dir().ok()?;
+    if rustix::fs::access(&here, Access::WRITE_OK).is_err() {
+        terminal::say(
+            "you cannot write in this directory, so any files that the job makes are lost",
+        );
+    }
     if let Some(secret) = Secrets::within(&here).worst() {
         terminal::say(format_args!(
             "the job's files are staged, rather than shared from {}: it holds {secret}",

@@ -36,6 +36,7 @@ pub use self::head::{TemporaryCluster, Work};
 pub use self::shape::Shape;
 pub use self::target::{Target, TargetFlags};
 
+const PBS_NODEFILE: &str = "PBS_NODEFILE";
 /// The most hosts of one job.
 const MAX_HOSTS: usize = 4096;
 
@@ -71,6 +72,10 @@ enum Way {
 }
 
 impl Hosts {
+    pub fn are_from_pbs(&self) -> bool {
+        matches!(self.way, Way::Ssh) && variable(PBS_NODEFILE).is_some()
+    }
+
     /// How long the hosts are still to be had, if their scheduler says.
     pub async fn time_left(&self) -> Option<Walltime> {
         match self.way {

@@ -58,7 +58,8 @@ pub(super) fn allocation() -> anyhow::Result<Option<Allocation>> {
         return Ok(None);
     }
     let copies = number(&variable, "SLURM_STEP_NUM_TASKS")?.unwrap_or(1);
-    if copies > 1 && is_task(&variable) {
+    let is_task = is_task();
+    if copies > 1 && is_task {
         if number(&variable, "SLURM_PROCID")? > Some(0) {
             return Ok(Some(Allocation::AnotherCopys));
         }
@@ -69,7 +70,7 @@ pub(super) fn allocation() -> anyhow::Result<Option<Allocation>> {
     }
     let srun = site_command("srun").context("Slurm's own srun is not in PATH")?;
     Ok(Some(Allocation::Ours(Hosts {
-        list: hosts(&variable)?,
+        list: hosts(&variable, is_task)?,
         cpus_per_task: number(&variable, "SLURM_CPUS_PER_TASK")?.filter(|&cpus| cpus > 0),
         way: Way::Slurm { srun },
     })))
@@ -77,13 +78,24 @@ pub(super) fn allocation() -> anyhow::Result<Option<Allocation>> {
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// Whether `srun` started this, other than through an interactive shell.
-fn is_task(get: Variables) -> bool {
-    get("SLURM_STEP_NODELIST").is_some() && get("SLURM_PTY_PORT").is_none()
+/// Whether `srun` started this, other than through an interactive shell. The variables cannot tell,
+/// since a batch job inherits those of a step that submits it, and a step those of its shell.
+fn is_task() -> bool {
+    let is_typed = variable("SLURM_PTY_PORT").is_some() && File::open("/dev/tty").is_ok();
+    let is_batch = step_daemon_title().is_some_and(|title| title.contains(".batch]"));
+    variable("SLURM_STEP_NODELIST").is_some() && !is_typed && !is_batch
+}
+
+/// Such as `slurmstepd: [7.batch]`.
+fn step_daemon_title() -> Option<String> {
+    let read = |pid: &str, name| std::fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
+    let task = read(&variable("SLURM_TASK_PID")?, "status")?;
+    let parent = task.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    read(parent.trim(), "cmdline")
 }
 
 /// A task keeps to the nodes of its step.
-fn hosts(get: Variables) -> anyhow::Result<Vec<Host>> {
+fn hosts(get: Variables, is_task: bool) -> anyhow::Result<Vec<Host>> {
     let all = names(get, NODES)?;
     let cpus = counts(get, "SLURM_JOB_CPUS_PER_NODE")?;
     ensure!(
@@ -91,7 +103,7 @@ fn hosts(get: Variables) -> anyhow::Result<Vec<Host>> {
         "SLURM_JOB_CPUS_PER_NODE does not match {NODES}"
     );
     let cpus: HashMap<_, _> = all.iter().zip(cpus).collect();
-    let (chosen, mut tasks) = match is_task(get) {
+    let (chosen, mut tasks) = match is_task {
         true => (
             names(get, "SLURM_STEP_NODELIST")?,
             counts(get, "SLURM_STEP_TASKS_PER_NODE")?,
@@ -221,7 +233,8 @@ mod tests {
             let memory = host.memory.unwrap_or_default();
             format!("{} {slots} {cpus} {memory}", host.name)
         };
-        Ok(hosts(&get)?.into_iter().map(describe).collect())
+        let is_task = variables.contains("STEP") && !variables.contains("PTY");
+        Ok(hosts(&get, is_task)?.into_iter().map(describe).collect())
     }
 
     const THREE: &str = "JOB_NODELIST=n[08-09],gpu JOB_CPUS_PER_NODE=4(x2),2";

@@ -6,10 +6,8 @@ use anyhow::Context;
 use gangway_wire::cluster::Credentials;
 
 use super::slurm::{self, Allocation};
-use super::{Hosts, hostfile, pods, variable};
+use super::{Hosts, PBS_NODEFILE, hostfile, pods, variable};
 use crate::{cluster, steps, terminal};
-
-const PBS_NODEFILE: &str = "PBS_NODEFILE";
 
 #[derive(Clone, clap::Args)]
 pub struct TargetFlags {

@@ -20,7 +20,7 @@ use gangway_wire::gpu::{DeviceId, DeviceInfo};
 use gangway_wire::hpl::{HplSpec, Tests};
 use gangway_wire::job::JobId;
 use gangway_wire::native::{DeviceSet, Gpus, Kernel};
-use gangway_wire::spec::{Files, JobSpec, Mode, Program, Resources, StepSpec};
+use gangway_wire::spec::{Files, JobSpec, Memory, Mode, Program, Resources, StepSpec};
 use gangway_wire::wishes::Wishes;
 
 use self::report::Report;
@@ -89,6 +89,12 @@ impl HplJob {
         let spec = self.job_spec(resources, Wishes::default(), Mode::Foreground);
         let mut report = Report::to(self.destination);
         steps::run_native(id, &self.flags, spec, |output| report.deliver(output)).await
+    }
+
+    /// Whether nothing but the nodes' memory bounds its size.
+    pub fn fills_its_nodes(&self) -> bool {
+        self.spec.tests == Tests::Chosen { size: None }
+            && self.flags.resources(Venue::Cluster).memory == Memory::Unreserved
     }
 
     /// By `-n`, or else by the largest grid in the file.

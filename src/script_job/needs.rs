@@ -1,11 +1,12 @@
 //! Gives a job the programs and files that its script names, and holds its steps against its size.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{anyhow, bail};
 use gangway_client::Module;
 use gangway_script::directives::Settings;
-use gangway_script::{Invocation, Runs, Shape, SurveyedStep};
+use gangway_script::{Invocation, Runs, Shape, SurveyedStep, TYPED_DIR_VARIABLE};
 use gangway_wire::native::{Gpus, Kernel};
 use gangway_wire::spec::{JobSpec, Program, Resources};
 
@@ -17,12 +18,16 @@ pub(super) fn gather(
     settings: &Settings,
     source: &Source,
 ) -> anyhow::Result<()> {
+    note_typed_dir(&mut draft.spec);
     let survey = gangway_script::check(&invocation(&draft.spec, source))?;
     survey.warnings.iter().for_each(warn);
     let (mut modules, mut kernels) = (BTreeMap::new(), Vec::new());
     for step in &survey.steps {
         let at_line = |cause: String| anyhow!("{}", source.line(step.line).notice(cause));
-        check_fit(step, &draft.spec).map_err(|cause| at_line(cause.to_string()))?;
+        match check_fit(step, &draft.spec).map_err(|cause| at_line(cause.to_string())) {
+            Err(misfit) if step.is_conditional => warn(format_args!("{misfit}, if it is to run")),
+            fit => fit?,
+        }
         kernels.push(match &step.runs {
             Runs::Builtin => None,
             Runs::Hpl => Some(Kernel::Hpl),
@@ -52,6 +57,15 @@ pub(super) fn gather(
         ));
     }
     Ok(())
+}
+
+/// A script that was submitted through a link is likely to name its directory that way.
+fn note_typed_dir(spec: &mut JobSpec) {
+    let dir = Path::new(&spec.files.submit_dir);
+    let leads_there = |typed: &String| Path::new(typed).canonicalize().is_ok_and(|it| it == dir);
+    let typed = (std::env::var("PWD").ok()).filter(|it| Path::new(it) != dir && leads_there(it));
+    spec.step.env.retain(|it| it.0 != TYPED_DIR_VARIABLE);
+    (spec.step.env).extend(typed.map(|typed| (TYPED_DIR_VARIABLE.into(), typed)));
 }
 
 fn invocation(spec: &JobSpec, source: &Source) -> Invocation {

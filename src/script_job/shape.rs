@@ -21,6 +21,7 @@ pub(super) fn resolve(settings: &mut Settings) -> Result<Latitude, Notice> {
             settings.take(flag);
         }
     }
+    keep_only_gpus(settings);
     let gpus = gpus_per_node(settings)?;
     per_gpu(settings, gpus)?;
     let nodes = count_of(settings, "nodes").unwrap_or(1);
@@ -69,6 +70,25 @@ fn nodes(settings: &mut Settings) -> Result<Option<u32>, Notice> {
     }
     settings.set("nodes", chosen, &nodes.origin);
     Ok(ranks.map(|ranks| most.min(ranks)))
+}
+
+/// Sites count other things with `--gres` too, such as `tmp:10G`.
+fn keep_only_gpus(settings: &mut Settings) {
+    let Some(gres) = settings.take("gres") else {
+        return;
+    };
+    for item in gres.text().split(',') {
+        match item
+            .to_lowercase()
+            .trim_start_matches("gres/")
+            .starts_with("gp")
+        {
+            true => settings.set("gres", item, &gres.origin),
+            false => warn(gres.origin.notice(format_args!(
+                "ignoring --gres={item}: only GPUs are counted here"
+            ))),
+        }
+    }
 }
 
 /// Leaves them in `--gres`.

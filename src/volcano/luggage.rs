@@ -1,6 +1,6 @@
 //! The files that travel to the head's pod in a ConfigMap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -23,8 +23,23 @@ pub struct Luggage(pub BTreeMap<PathBuf, Vec<u8>>);
 impl Luggage {
     /// A file, or all the files in a directory.
     pub fn add(&mut self, path: &Path) -> anyhow::Result<()> {
+        ensure!(
+            in_pod(path).starts_with(WORK_DIR) && path.is_relative(),
+            "cannot carry {}: give a path under the current directory, from there",
+            path.display()
+        );
+        let named = path
+            .canonicalize()
+            .with_context(|| path.display().to_string());
+        let roots = [std::env::current_dir()?, named?];
         for entry in walkdir::WalkDir::new(path).follow_links(true) {
             let entry = entry?;
+            let real = entry.path().canonicalize()?;
+            ensure!(
+                roots.iter().any(|root| real.starts_with(root)),
+                "cannot carry {}: the link leads out of the directory",
+                entry.path().display()
+            );
             if entry.file_type().is_file() {
                 (self.add_file(entry.path()))
                     .with_context(|| format!("cannot carry {}", entry.path().display()))?;
@@ -42,6 +57,16 @@ impl Luggage {
                 path.is_file() && in_pod(path).starts_with(WORK_DIR) && path.is_relative()
             })
             .try_for_each(|path| self.add(path))
+    }
+
+    /// Those below the working directory that hold its files, relative to that.
+    pub fn directories(&self) -> BTreeSet<&Path> {
+        let files = self
+            .0
+            .keys()
+            .filter_map(|it| it.strip_prefix(WORK_DIR).ok());
+        let dirs = files.flat_map(|file| file.ancestors().skip(1));
+        dirs.filter(|dir| !dir.as_os_str().is_empty()).collect()
     }
 
     fn add_file(&mut self, path: &Path) -> anyhow::Result<()> {

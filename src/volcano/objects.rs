@@ -69,6 +69,16 @@ pub fn manifest(settings: &Settings, request: &Request, secret: &str) -> Value {
     let mut head = Pod::new(settings, request, &request.words);
     let own_address = json!({"fieldRef": {"fieldPath": "status.podIP"}});
     (head.env).push(json!({"name": INTERFACE, "valueFrom": own_address}));
+    // Otherwise the container's runtime would make them, and for root alone to write in.
+    for dir in request
+        .luggage
+        .directories()
+        .iter()
+        .map(|it| it.to_string_lossy())
+    {
+        let path = format!("{WORK_DIR}/{dir}");
+        (head.mounts).push(json!({"name": "work", "mountPath": path, "subPath": dir}));
+    }
     let mut files = Map::new();
     for (index, (path, bytes)) in request.luggage.0.iter().enumerate() {
         let (key, path) = (format!("file-{index}"), path.to_string_lossy());
@@ -88,7 +98,10 @@ pub fn manifest(settings: &Settings, request: &Request, secret: &str) -> Value {
     }
 
     let mut tasks = vec![head.task(pods::HEAD, 1)];
-    tasks[0]["policies"] = json!([{"event": "TaskCompleted", "action": "CompleteJob"}]);
+    tasks[0]["policies"] = json!([
+        {"event": "TaskCompleted", "action": "CompleteJob"},
+        {"event": "PodFailed", "action": "TerminateJob"},
+    ]);
     if request.pods > 1 {
         let worker = Pod::new(settings, request, &[node::COMMAND.into(), "volcano".into()]);
         tasks.push(worker.task(pods::WORKER, request.pods - 1));
@@ -176,6 +189,7 @@ impl<'a> Pod<'a> {
                 "runAsUser": ACCOUNT,
                 "runAsGroup": ACCOUNT,
                 "fsGroup": ACCOUNT,
+                "fsGroupChangePolicy": "OnRootMismatch",
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
             "containers": [container],

@@ -7,7 +7,6 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use gangway_client::Module;
 use gangway_hpl::dat::Destination;
-use gangway_wire::hpl::Tests;
 use gangway_wire::native::Gpus;
 use gangway_wire::spec::{Memory, Resources};
 use gangway_wire::units::Size;
@@ -22,16 +21,19 @@ use crate::{Cli, terminal};
 const MAX_PODS: u32 = 1024;
 
 /// The flags that speak of this machine or of a Gangway cluster.
-const MEANINGLESS: [&str; 10] = [
+const MEANINGLESS: [&str; 13] = [
     "account",
+    "constraint",
     "dependency",
     "device",
     "dir",
     "dir-ro",
+    "exclusive",
     "hostfile",
     "input-from",
     "local",
     "partition",
+    "priority",
     "submit",
 ];
 
@@ -98,6 +100,10 @@ fn module_resources(matches: &ArgMatches) -> anyhow::Result<Resources> {
         flags.wishes.gpus_per_node().is_none(),
         "a module cannot use GPUs; leave out --gres"
     );
+    let mut exported = matches.get_many::<String>("export").into_iter().flatten();
+    if let Some(name) = exported.find(|it| !it.contains('=') && *it != "NONE") {
+        bail!("--export {name}: a pod has none of your variables; give each as NAME=VALUE");
+    }
     Ok(flags.resources(Venue::Cluster))
 }
 
@@ -107,11 +113,6 @@ fn pack_module(matches: &ArgMatches, luggage: &mut Luggage) -> anyhow::Result<()
     Module::load(program)?;
     luggage.add(program)?;
     for path in matches.get_many::<PathBuf>("input").into_iter().flatten() {
-        ensure!(
-            path.is_relative(),
-            "--input {}: give its path from the current directory",
-            path.display()
-        );
         luggage.add(path)?;
     }
     if matches.contains_id("output") || matches.contains_id("error") {
@@ -144,7 +145,7 @@ fn hpl_resources(
     resources.validate()?;
     job.spec.validate(resources.ranks)?;
     ensure!(
-        job.spec.tests != Tests::Chosen { size: None } || resources.memory != Memory::Unreserved,
+        !job.fills_its_nodes(),
         "HPL would fill its machines, which other pods share; give --mem, --size or an HPL.dat"
     );
     Ok(resources)

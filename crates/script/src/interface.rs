@@ -23,6 +23,16 @@ pub struct Invocation {
     pub dir: PathBuf,
 }
 
+/// Holds the submit directory as its user named it, if that was through a link.
+pub const TYPED_DIR_VARIABLE: &str = "GANGWAY_SUBMIT_DIR";
+
+impl Invocation {
+    pub(crate) fn other_name_of_dir(&self) -> Option<&Path> {
+        let found = self.env.iter().find(|it| it.0 == TYPED_DIR_VARIABLE);
+        found.map(|it| Path::new(&it.1)).filter(|it| it.has_root())
+    }
+}
+
 /// Why a script was refused, or a warning about it. It is shown as `job.sh:7: …`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{script}:{line}: {message}")]
@@ -69,6 +79,8 @@ pub struct SurveyedStep {
     /// A count that is known only at run time is left out, and makes `is_exact` false.
     pub shape: Shape,
     pub is_exact: bool,
+    /// Whether the script may pass it by.
+    pub is_conditional: bool,
     pub runs: Runs<SurveyedModule>,
 }
 

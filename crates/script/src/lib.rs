@@ -14,6 +14,7 @@ mod expand;
 mod interface;
 mod launch;
 mod paths;
+mod scratch;
 mod shell;
 mod survey;
 mod syntax;

@@ -15,6 +15,14 @@ pub fn absolute(from: &Path, name: &str) -> PathBuf {
     path
 }
 
+/// Names by `root` what lies under its `alias`.
+pub fn unalias(path: PathBuf, alias: Option<&Path>, root: &Path) -> PathBuf {
+    match alias.and_then(|alias| path.strip_prefix(alias).ok()) {
+        Some(below) if !path.starts_with(root) => absolute(root, &below.to_string_lossy()),
+        _ => path,
+    }
+}
+
 pub fn base_name(name: &str) -> &str {
     name.trim_end_matches('/')
         .rsplit('/')

@@ -48,6 +48,9 @@ id! {
     Attempt(u32)
 }
 
+/// What follows an id that `qsub` prints, where PBS has its server's name.
+pub const PBS_SUFFIX: &str = ".gangway";
+
 /// What Gangway's commands exit with when the code is not a rank's own.
 pub mod exit {
     /// A native kernel got a wrong answer.

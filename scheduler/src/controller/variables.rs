@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gangway_wire::hostlist;
-use gangway_wire::job::InnerStep;
+use gangway_wire::job::{InnerStep, PBS_SUFFIX};
 use gangway_wire::native::Gpus;
 use gangway_wire::spec::{Memory, NODE_FILE};
 
@@ -38,7 +38,8 @@ impl Variables {
         let job = record.outline(core.queue.lock().policy());
         let names: Vec<_> = nodes.iter().map(|(line, _)| line.name.clone()).collect();
         let held = || nodes.iter().map(|(_, holding)| holding);
-        all.set("SLURM_JOB_ID SLURM_JOBID PBS_JOBID", job.id);
+        all.set("SLURM_JOB_ID SLURM_JOBID", job.id);
+        all.set("PBS_JOBID", format_args!("{}{PBS_SUFFIX}", job.id));
         all.set("SLURM_JOB_NAME PBS_JOBNAME", job.name);
         all.set("SLURM_JOB_USER", job.owner);
         all.set("SLURM_JOB_PARTITION PBS_QUEUE PBS_O_QUEUE", job.partition);
@@ -65,7 +66,9 @@ impl Variables {
         if job.requeues > 0 {
             all.set("SLURM_RESTART_COUNT", job.requeues);
         }
-        if let Some((_, index)) = job.task {
+        if let Some((array, index)) = job.task {
+            all.set("PBS_JOBID", format_args!("{array}[{index}]{PBS_SUFFIX}"));
+            all.set("PBS_ARRAY_ID", format_args!("{array}[]{PBS_SUFFIX}"));
             all.set("PBS_ARRAY_INDEX PBS_ARRAYID", index);
         }
         if let Gpus::PerNode(count) = job.resources.gpus {

@@ -101,6 +101,7 @@ impl<Row> Layout<Row> {
 
     /// Reads `-o`'s `%.18i %9P`.
     pub fn from_letters(format: &str, fields: &[Field<Row>]) -> anyhow::Result<Self> {
+        anyhow::ensure!(format != "%all", "%all is not supported; name the fields");
         let (mut prefix, mut columns) = (String::new(), Vec::<Column<Row>>::new());
         let mut rest = format;
         loop {

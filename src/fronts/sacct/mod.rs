@@ -78,6 +78,9 @@ pub struct Args {
     /// What to use for a bar
     #[arg(long, default_value = "|", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     delimiter: String,
+    /// Changes nothing, since a requeued job has one record
+    #[arg(short = 'D', long)]
+    duplicates: bool,
     /// Changes nothing, since there is one cluster
     #[arg(short = 'M', long, value_parser = listing::one_cluster)]
     clusters: Option<String>,

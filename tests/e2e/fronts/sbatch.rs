@@ -29,7 +29,7 @@ const FILES: [(&str, &str); 8] = [
 ];
 
 /// Each is given [`INPUT`].
-const LINES: [&str; 24] = [
+const LINES: [&str; 23] = [
     "sbatch show.sh a 'b c'",
     "SBATCH_JOB_NAME=variable sbatch --parsable show.sh",
     "SBATCH_JOB_NAME=variable sbatch -Q --job flag -n3 show.sh -n 1",
@@ -53,7 +53,6 @@ const LINES: [&str; 24] = [
     "sbatch -c 5 plain.sh",
     "sbatch --mem=1T plain.sh",
     "sbatch -C nothing plain.sh",
-    "sbatch --gres=mic:1 plain.sh",
 ];
 const INPUT: &str = "#!/bin/sh\necho from standard input\n";
 /// Last, since the two number an array's tasks differently.

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{install_hello, run_line, with_script};
-use crate::harness::{Cluster, Finished};
+use crate::harness::{Cluster, Finished, Process};
 
 const PARTITIONS: &str = r#"
 [[partition]]
@@ -179,4 +179,23 @@ fn what_would_be_lost_or_wasted_gets_a_warning() {
     ] {
         assert_eq!(try_out(&cluster, lines).success().stderr, "", "{lines}");
     }
+}
+
+#[test]
+fn what_a_site_takes_for_granted_is_no_refusal() {
+    let cluster = cluster();
+    try_out(&cluster, "#SBATCH --gres=tmp:10G\n./hello").says("ignoring --gres=tmp:10G");
+    try_out(&cluster, "#PBS -l wd\n./hello").says("ignoring the resource wd");
+    let guarded = "for n in 1 64; do [ $n -le $SLURM_NTASKS ] && srun -n $n ./hello; done";
+    try_out(&cluster, guarded).success().says("if it is to run");
+
+    let link = cluster.dir().join("../link");
+    std::os::unix::fs::symlink(cluster.dir(), &link).unwrap();
+    let link = link.parent().unwrap().canonicalize().unwrap().join("link");
+    let script = format!("cd {}; echo $PBS_JOBID > id", link.display());
+    let mut sbatch = cluster.command(&["sbatch", "-W", "--wrap", &script]);
+    sbatch.env("PWD", &link);
+    Process::spawn(sbatch).finish().success();
+    let id = std::fs::read_to_string(cluster.dir().join("id"));
+    assert_eq!(id.unwrap(), "1.gangway\n");
 }

@@ -88,6 +88,15 @@ fn a_job_takes_the_shape_of_its_allocation_and_works_in_place() {
     let once = user.run("srun -N2 -n2", COPY).success().says("2 copies");
     assert_eq!(once.sorted_lines(), greetings(&["n1", "n2"]));
 
+    let from_a_shell = user.run("env SLURM_PTY_PORT=1 srun -N2 -n2", COPY);
+    assert_eq!(from_a_shell.sorted_lines(), greetings(&["n1", "n2"]));
+    let script = user.workspace.dir().join("job.sh");
+    fs::write(&script, "#!/bin/sh\nexec \"$@\"\n").unwrap();
+    let from_a_step = "env SLURM_STEP_NODELIST=n2 SLURM_STEP_TASKS_PER_NODE=1 sbatch -W -N2 -o out";
+    user.run(&format!("{from_a_step} job.sh"), COPY).success();
+    let out = fs::read_to_string(script.with_file_name("out")).unwrap();
+    assert!(out.contains("1 on n2") && out.contains("0 on n1"), "{out}");
+
     let hpl = user.run("salloc -Q -N2 -n2", "gangway hpl --size 200 --blas faer");
     let report = hpl.success().stdout;
     assert!(

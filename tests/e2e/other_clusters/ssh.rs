@@ -39,6 +39,7 @@ fn a_job_fills_the_slots_of_a_hostfile_or_of_pbs() {
     assert_eq!(ran.sorted_lines(), greetings(&["localhost", "b", "b", "c"]));
     let copy = fs::read_to_string(workspace.dir().join("copy.3"));
     assert_eq!((&*copy.unwrap(), sshd.logins()), ("words", 4));
+    workspace.gangway(&["hpl"]).exits(2).says("give --mem");
     traces.assert_none();
 }
 

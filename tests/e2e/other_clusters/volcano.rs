@@ -66,7 +66,21 @@ fn pods_are_sized_by_the_jobs_flags_and_what_cannot_work_is_refused() {
     assert_eq!(hpl, json!([4, expected]));
 
     fs::write(workspace.dir().join("large"), vec![0; 1 << 20]).unwrap();
+    fs::create_dir_all(workspace.dir().join("data/deep")).unwrap();
+    fs::write(workspace.dir().join("data/deep/in"), "").unwrap();
+    let manifest = print(&workspace, "run --input data copyist.wasm").json();
+    let pod = &Pods::object(&manifest, "Job")["spec"]["tasks"][0]["template"]["spec"];
+    let mounts = pod["containers"][0]["volumeMounts"].as_array().unwrap();
+    let writable = json!({"name": "work", "mountPath": "/work/data/deep", "subPath": "data/deep"});
+    assert!(mounts.contains(&writable), "{mounts:?}");
+    std::os::unix::fs::symlink("/etc/passwd", workspace.dir().join("data/out")).unwrap();
     for (line, cause) in [
+        (
+            "run --input data copyist.wasm",
+            "leads out of the directory",
+        ),
+        ("run --input .. copyist.wasm", "under the current directory"),
+        ("run --export HOME copyist.wasm", "NAME=VALUE"),
         ("run copyist.wasm large", "--claim"),
         ("run absent.wasm", "absent.wasm"),
         ("run --local copyist.wasm", "--local means nothing"),

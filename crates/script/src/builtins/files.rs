@@ -51,7 +51,7 @@ pub fn rm(shell: &mut Shell, args: &Args) -> Outcome {
         return Ok(0);
     }
     for_each(shell, "rm", &args.operands, |name| {
-        match shell.files.metadata(name) {
+        match shell.files.own_metadata(name) {
             Err(error)
                 if args.has("f") && (name.is_empty() || error.kind() == ErrorKind::NotFound) =>
             {
@@ -133,6 +133,13 @@ fn transfer(
     })
 }
 
+fn refuse_if_one(shell: &Shell, source: &str, new: &str) -> io::Result<()> {
+    match shell.files.are_one(source, new) {
+        true => Err(io::Error::other(format!("{new} is the same file"))),
+        false => Ok(()),
+    }
+}
+
 pub fn cp(shell: &mut Shell, args: &Args) -> Outcome {
     transfer(shell, "cp", args, |source, new| {
         let mut pending = vec![(source.to_owned(), new.to_owned())];
@@ -141,6 +148,7 @@ pub fn cp(shell: &mut Shell, args: &Args) -> Outcome {
                 if args.has("n") && shell.files.metadata(&new).is_ok() {
                     continue;
                 }
+                refuse_if_one(shell, &source, &new)?;
                 let input = shell.open(&source)?;
                 let output = shell.create(&new, false);
                 contents::copy(
@@ -169,6 +177,7 @@ pub fn mv(shell: &mut Shell, args: &Args) -> Outcome {
         if args.has("n") && shell.files.metadata(new).is_ok() {
             return Ok(());
         }
+        refuse_if_one(shell, source, new)?;
         let ((dir, from), (_, to)) = (shell.files.locate(source)?, shell.files.locate(new)?);
         shell
             .files

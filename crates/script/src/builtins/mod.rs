@@ -71,6 +71,7 @@ static PROGRAMS: &[Builtin] = &[
     ),
     with("mkdir", "p:parents v:verbose", files::mkdir),
     with("mv", "f:force v:verbose n:no-clobber", files::mv),
+    with("nproc", "", text::nproc),
     with("printenv", "", text::printenv),
     raw("printf", printf::printf),
     with("pwd", "L P", text::pwd),

@@ -42,8 +42,9 @@ pub fn unary(shell: &Shell, operator: &str, operand: &str) -> Result<bool, Strin
         "-n" => !operand.is_empty(),
         "-z" => operand.is_empty(),
         "-v" => shell.variables.get(operand).is_some(),
-        // A job has no terminal, and no links.
-        "-t" | "-L" | "-h" => false,
+        // A job has no terminal.
+        "-t" => false,
+        "-L" | "-h" => (shell.files.own_metadata(operand)).is_ok_and(|it| it.is_symlink()),
         _ if is_device(operand) => matches!(operator, "-a" | "-e" | "-r" | "-w"),
         _ if shell.files.virtual_file(operand).is_some() => {
             matches!(operator, "-a" | "-e" | "-f" | "-r" | "-s")
@@ -64,11 +65,12 @@ pub fn unary(shell: &Shell, operator: &str, operand: &str) -> Result<bool, Strin
 
 /// A module runs whatever its mode.
 fn is_module(shell: &Shell, name: &str) -> bool {
+    shell.open(name).is_ok_and(starts_as_module)
+}
+
+pub fn starts_as_module(mut file: impl std::io::Read) -> bool {
     let mut magic = [0; 4];
-    let read = shell
-        .open(name)
-        .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut magic));
-    read.is_ok() && magic == *b"\0asm"
+    file.read_exact(&mut magic).is_ok() && magic == *b"\0asm"
 }
 
 pub fn binary(shell: &Shell, left: &str, operator: &str, right: &str) -> Result<bool, String> {

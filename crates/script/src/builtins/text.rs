@@ -36,6 +36,12 @@ pub fn hostname(shell: &mut Shell, args: &Args) -> Outcome {
     shell.print(format!("{}\n", short.unwrap_or(name)))
 }
 
+/// The job's CPUs on this node.
+pub fn nproc(shell: &mut Shell, _: &Args) -> Outcome {
+    let cpus = shell.variables.get("SLURM_CPUS_ON_NODE");
+    shell.print(format!("{}\n", cpus.unwrap_or("1")))
+}
+
 pub fn printenv(shell: &mut Shell, args: &Args) -> Outcome {
     let all = shell.variables.exported();
     if args.operands.is_empty() {

@@ -19,7 +19,13 @@ pub(super) fn read(list: &str, pen: &mut Pen) -> Result<(), String> {
 }
 
 fn resource(item: &str, pen: &mut Pen) -> Result<(), String> {
-    let (name, value) = item.split_once('=').ok_or("expected NAME=VALUE")?;
+    let Some((name, value)) = item.split_once('=') else {
+        // Some sites have switches, such as `wd`.
+        return match OF_JOB.contains(&item) || item.contains(':') {
+            true => Err("expected NAME=VALUE".into()),
+            false => unknown(item, &OF_JOB, pen),
+        };
+    };
     match name.to_lowercase().as_str() {
         "walltime" => pen.set("time", walltime(value)?),
         "select" => select(value, pen)?,

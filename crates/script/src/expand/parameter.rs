@@ -65,6 +65,13 @@ pub(super) fn expand(
                 let reason = reason.as_deref().unwrap_or("parameter null or not set");
                 return Err(Stop::Fatal(format!("{name}: {reason}")));
             }
+            // In a survey, the word may yet be needed, so its commands are checked.
+            _ if values
+                .as_ref()
+                .is_some_and(|it| **it == [UNKNOWN.to_string()]) =>
+            {
+                text(scope, word)?;
+            }
             _ => {}
         }
     } else if values.is_none() && !is_list && scope.refuses_unset() {

@@ -39,6 +39,15 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// As in Slurm, a step has no more nodes than ranks.
+    pub fn step_shape(&self) -> Shape {
+        let Shape { nodes, ranks, .. } = self.shape;
+        Shape {
+            nodes: nodes.map(|nodes| nodes.min(ranks.unwrap_or(nodes))),
+            ..self.shape
+        }
+    }
+
     /// What the ranks get of the caller's variables. `SLURM_*` always pass.
     pub fn environment(&self, caller: &[(String, String)]) -> Vec<(String, String)> {
         let is_all =
@@ -58,6 +67,7 @@ impl Launch {
         if pattern.eq_ignore_ascii_case("none") {
             return crate::paths::NULL_DEVICE.to_owned();
         }
+        let step = || variable("SLURM_STEP_ID").unwrap_or("0".into());
         let mut name = String::new();
         let mut rest = pattern;
         while let Some((before, after)) = rest.split_once('%') {
@@ -71,13 +81,14 @@ impl Launch {
                 .min(10);
             let value = match letters.next() {
                 Some('%') => Some("%".to_owned()),
-                Some('j' | 'J') => variable("SLURM_JOB_ID"),
+                Some('j') => variable("SLURM_JOB_ID"),
+                Some('J') => variable("SLURM_JOB_ID").map(|job| format!("{job}.{}", step())),
                 Some('A') => variable("SLURM_ARRAY_JOB_ID").or_else(|| variable("SLURM_JOB_ID")),
                 Some('a') => variable("SLURM_ARRAY_TASK_ID").or(Some((u32::MAX - 1).to_string())),
                 Some('x') => variable("SLURM_JOB_NAME"),
                 Some('u') => variable("SLURM_JOB_USER"),
                 Some('N') => variable("SLURMD_NODENAME"),
-                Some('s') => variable("SLURM_STEP_ID").or(Some("0".to_owned())),
+                Some('s') => Some(step()),
                 Some('t' | 'n') => Some("0".to_owned()),
                 _ => None,
             };

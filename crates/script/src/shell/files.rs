@@ -3,7 +3,7 @@
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Metadata, OpenOptions};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 
 use super::Shell;
 use super::streams::Stream;
@@ -14,13 +14,14 @@ use crate::{Site, paths};
 pub struct Files<'a> {
     pub site: &'a dyn Site,
     pub root: &'a Path,
+    pub alias: Option<&'a Path>,
     /// Absolute, and under `root`.
     pub current: PathBuf,
 }
 
 impl<'a> Files<'a> {
     pub fn absolute(&self, name: &str) -> PathBuf {
-        paths::absolute(&self.current, name)
+        paths::unalias(paths::absolute(&self.current, name), self.alias, self.root)
     }
 
     /// The job's directory, and the path within it.
@@ -49,6 +50,18 @@ impl<'a> Files<'a> {
     pub fn metadata(&self, name: &str) -> io::Result<Metadata> {
         let (dir, path) = self.locate(name)?;
         dir.metadata(path)
+    }
+
+    /// Of a link itself.
+    pub fn own_metadata(&self, name: &str) -> io::Result<Metadata> {
+        let (dir, path) = self.locate(name)?;
+        dir.symlink_metadata(path)
+    }
+
+    /// Links can give one file two names.
+    pub fn are_one(&self, first: &str, second: &str) -> bool {
+        let identity = |name| self.metadata(name).ok().map(|it| (it.dev(), it.ino()));
+        identity(first).is_some_and(|it| Some(it) == identity(second))
     }
 
     pub fn is_dir(&self, name: &str) -> bool {

@@ -18,7 +18,7 @@ use self::files::Files;
 use self::streams::{Capture, Stream, Table};
 use crate::expand::{self, Scope, Stop, Values, Variables, one};
 use crate::syntax::{self, List};
-use crate::{Invocation, Remark, Site, Streams, builtins};
+use crate::{Invocation, Remark, Site, Streams, builtins, scratch};
 
 /// A command's exit code, or what it does in place of giving one.
 pub type Outcome = Result<u8, Stop>;
@@ -36,7 +36,22 @@ pub fn evaluate(script: &Invocation, site: &dyn Site, streams: Streams<'_>) -> u
             for letter in syntax::shebang_flags(&script.text) {
                 shell.flags.set(&letter.to_string(), true);
             }
-            shell.finish(|shell| shell.list(&commands))
+            let job = shell.variables.get("SLURM_JOB_ID").unwrap_or_default();
+            let Some(scratch) = scratch::path(script, job) else {
+                return shell.finish(|shell| shell.list(&commands));
+            };
+            let mut janitor = shell.clone();
+            let code = shell.finish(|shell| {
+                shell.perform(&["mkdir".into(), "-p".into(), scratch.clone()])?;
+                for name in scratch::VARIABLES {
+                    shell.variables.set(name, &scratch)?;
+                    shell.variables.export(name, true)?;
+                }
+                shell.list(&commands)
+            });
+            // It says so itself if it fails.
+            let _ = janitor.perform(&["rm".into(), "-rf".into(), scratch]);
+            code
         }
         Err(refusal) => {
             shell.say(&format!("{refusal}\n"));
@@ -100,6 +115,7 @@ impl Flags {
 struct Shared {
     started: Instant,
     is_in_step: AtomicBool,
+    steps_run: AtomicUsize,
     threads: AtomicUsize,
 }
 
@@ -114,10 +130,12 @@ pub struct Shell<'a> {
     pub status: u8,
     /// How many loops are around the current command.
     pub loops: usize,
+    /// What the last `read` in a loop read from. A step would take all the lines that are left.
+    pub loop_input: Stream<'a>,
     name: &'a str,
     line: usize,
     /// Whether something looks at the current command's failure, so that `set -e` does not.
-    is_tested: bool,
+    pub is_tested: bool,
     /// The exit code of the current command's last substitution.
     substituted: u8,
     shared: Arc<Shared>,
@@ -130,12 +148,14 @@ impl<'a> Shell<'a> {
             files: Files {
                 site,
                 root: &script.dir,
+                alias: script.other_name_of_dir(),
                 current: script.dir.clone(),
             },
             streams: streams::table(streams),
             flags: Flags::default(),
             status: 0,
             loops: 0,
+            loop_input: Stream::Closed,
             name: &script.name,
             line: 0,
             is_tested: false,
@@ -143,6 +163,7 @@ impl<'a> Shell<'a> {
             shared: Arc::new(Shared {
                 started: Instant::now(),
                 is_in_step: false.into(),
+                steps_run: 0.into(),
                 threads: 0.into(),
             }),
         }

@@ -24,7 +24,7 @@ impl Shell<'_> {
             _ => Runs::Module(program.into()),
         };
         let step = Step {
-            shape: launch.shape,
+            shape: launch.step_shape(),
             runs,
             args: launch.command.clone(),
             env: launch.environment(&self.variables.exported()),
@@ -46,14 +46,16 @@ impl Shell<'_> {
             );
         }
         let code = self.files.site.run_step(step, streams);
+        (self.shared.steps_run).fetch_add(code.is_ok().into(), SeqCst);
         self.shared.is_in_step.store(false, SeqCst);
         Ok(code?)
     }
 
     fn streams_of(&self, launch: &Launch) -> Result<Streams<'_>, String> {
         let name = |pattern: &Option<String>| {
-            Some(Launch::file_name(pattern.as_ref()?, &|it| {
-                self.variables.get(it).map(str::to_owned)
+            Some(Launch::file_name(pattern.as_ref()?, &|it| match it {
+                "SLURM_STEP_ID" => Some(self.shared.steps_run.load(SeqCst).to_string()),
+                _ => self.variables.get(it).map(str::to_owned),
             }))
         };
         let create = |name: &String| {
@@ -63,6 +65,9 @@ impl Shell<'_> {
         let (output, error) = (name(&launch.output), name(&launch.error));
         let stdin = match name(&launch.input) {
             Some(name) => self.open(&name).map_err(|error| describe(&name, &error))?,
+            None if self.loops > 0 && self.streams[0].is_same_input(&self.loop_input) => {
+                Stream::Null
+            }
             None => self.streams[0].clone(),
         };
         let stdout = output.as_ref().map_or(Ok(self.stdout()), create)?;

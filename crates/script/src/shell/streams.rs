@@ -41,6 +41,10 @@ impl<'a> Stream<'a> {
         Self::Output(Arc::new(Mutex::new(writer)))
     }
 
+    pub fn is_same_input(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Input(one), Self::Input(other)) if Arc::ptr_eq(one, other))
+    }
+
     /// The end to read, then the end to write.
     pub fn pipe() -> (Self, Self) {
         let (sender, chunks) = sync_channel(PIPE_CHUNKS);

@@ -10,6 +10,9 @@ use crate::launch::{Action, Call};
 use crate::paths::{self, base_name};
 use crate::syntax::{self, Assignment, Condition, Redirect, Target, Value, Word};
 
+const UNSTAGED_INPUT: &str = "this input's name is known only at run time, so it is not staged; \
+                              name it with #GANGWAY --input PATH";
+
 pub type Looked = Result<(), Objection>;
 
 impl Visit<'_, '_> {
@@ -18,7 +21,11 @@ impl Visit<'_, '_> {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        paths::absolute(&self.world.current, name)
+        let (script, path) = (
+            self.surveyor.script,
+            paths::absolute(&self.world.current, name),
+        );
+        paths::unalias(path, script.other_name_of_dir(), &script.dir)
     }
 
     /// The path of something that the script is sure to use.
@@ -83,6 +90,9 @@ impl Visit<'_, '_> {
                 self.expand(|scope| expand::text(scope, word))?,
             ) {
                 (Target::Read(_), Some(name)) => {
+                    if is_wholly_unknown(&name) {
+                        self.surveyor.warn(UNSTAGED_INPUT);
+                    }
                     self.input(&name.replace('*', &UNKNOWN.to_string()))?
                 }
                 (Target::Write { appends, .. }, Some(name)) => self.output(&name, *appends)?,

@@ -36,6 +36,10 @@ pub fn matches(path: &Path) -> Vec<PathBuf> {
     names.into_iter().map(PathBuf::from).collect()
 }
 
+fn is_module(path: &Path) -> bool {
+    std::fs::File::open(path).is_ok_and(crate::builtins::test::starts_as_module)
+}
+
 pub struct Findings<'a> {
     root: &'a Path,
     files: BTreeSet<PathBuf>,
@@ -96,12 +100,18 @@ impl<'a> Findings<'a> {
 
     /// Keeps as much of a directory as exists.
     pub fn dir(&mut self, path: &Path) {
-        let existing = path.ancestors().find(|it| it.is_dir());
-        self.dirs.extend(
-            existing
-                .filter(|it| self.is_below_root(it))
-                .map(Path::to_owned),
-        );
+        let mut below_root = path.ancestors().take_while(|it| self.is_below_root(it));
+        let existing = |dir: &Path| {
+            let relative = dir.strip_prefix(self.root).unwrap_or(dir);
+            let mut dirs = match is_wholly_unknown(&relative.to_string_lossy()) {
+                true => Vec::new(),
+                false => matches(dir),
+            };
+            dirs.retain(|it| it.is_dir());
+            Some(dirs).filter(|it| !it.is_empty())
+        };
+        let found = below_root.find_map(existing);
+        self.dirs.extend(found.into_iter().flatten());
     }
 
     /// The programs that this path may be when the script gets to it.
@@ -111,10 +121,11 @@ impl<'a> Findings<'a> {
         let mut pending = vec![path.to_owned()];
         while let Some(candidate) = pending.pop().filter(|_| seen.len() < 1000) {
             for existing in matches(&candidate).into_iter().filter(|it| it.is_file()) {
-                let name = if is_known(&path.to_string_lossy()) {
-                    path
-                } else {
-                    &existing
+                let name = match is_known(&path.to_string_lossy()) {
+                    true => path,
+                    false if is_module(&existing) => &existing,
+                    // Such as the source of one.
+                    false => continue,
                 };
                 found.push(SurveyedModule {
                     name: name.to_owned(),

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use self::findings::Findings;
 use crate::expand::{UNKNOWN, Variables};
-use crate::{Invocation, Remark, Survey, syntax};
+use crate::{Invocation, Remark, Survey, scratch, syntax};
 
 /// One state that the shell may be in.
 #[derive(Clone, PartialEq)]
@@ -61,6 +61,12 @@ pub fn check(script: &Invocation) -> Result<Survey, Remark> {
         is_conditional: false,
         launches: 0,
     };
+    if let Some(scratch) = scratch::path(script, "JOB") {
+        for name in scratch::VARIABLES {
+            (variables.set(name, &scratch)).map_err(|message| surveyor.remark(&message))?;
+        }
+        surveyor.findings.new_dirs.insert(scratch.into());
+    }
     surveyor.list(
         &commands,
         vec![World {

@@ -102,6 +102,7 @@ impl Scope for Visit<'_, '_> {
         match name {
             "0" | "BASH_SOURCE" => one(&script.name),
             "SLURM_SUBMIT_DIR" | "PBS_O_WORKDIR" => one(script.dir.display()),
+            "PBS_NODEFILE" => one(paths::NULL_DEVICE),
             "?" | "$" | "-" | "LINENO" | "RANDOM" | "SECONDS" | "HOME" | "USER" | "LOGNAME" => {
                 one(UNKNOWN)
             }

@@ -30,11 +30,12 @@ impl Visit<'_, '_> {
         let programs = entered.and_then(|()| self.programs(&launch.command));
         *self.world = before;
         for runs in programs? {
-            let (line, shape) = (self.surveyor.line, launch.shape);
+            let (line, shape) = (self.surveyor.line, launch.step_shape());
             self.surveyor.findings.step(SurveyedStep {
                 line,
                 shape,
                 is_exact: !launch.is_inexact,
+                is_conditional: self.surveyor.is_conditional,
                 runs,
             });
         }

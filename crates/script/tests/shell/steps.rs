@@ -86,3 +86,18 @@ fn modules_and_ulimit_do_nothing() {
     Job::new().check(script).unwrap();
     only_step(script);
 }
+
+#[test]
+fn a_step_leaves_a_loop_its_lines() {
+    let job = Job::new();
+    let script = "printf 'a\\nb\\n' > list; while read it; do ./prog $it; done < list
+        cat list | while read it; do echo own | srun ./prog; done";
+    assert_eq!(job.run(script).stdout, "own\nown\n");
+    assert_eq!(job.steps.lock().unwrap().len(), 4);
+}
+
+#[test]
+fn each_step_has_its_own_number_in_file_names() {
+    let script = "SLURM_JOB_ID=9; srun -o s.%s ./prog; srun -o s.%s -e s.%J ./prog; echo s.*";
+    assert_eq!(Job::new().run(script).stdout, "s.0 s.1 s.9.1\n");
+}

@@ -13,6 +13,7 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
             "if false; then x=$(Rscript a.R); fi",
             "`Rscript` cannot run here",
         ),
+        ("n=${SLURM_NTASKS:-$(lscpu)}", "`lscpu` cannot run here"),
         ("echo a | grep a", "`grep` cannot run here"),
         ("source venv/bin/activate", "only the modules profile"),
         ("./prog &", "`&` is not supported"),
@@ -120,6 +121,7 @@ fn what_may_not_matter_gets_a_warning() {
         ("./prog ../secret", "the job will not see it"),
         ("srun --mem=1G ./prog", "ignoring --mem"),
         ("srun -w n1 ./prog", "ignoring --nodelist"),
+        ("./prog < $(cat empty)", "#GANGWAY --input"),
         ("$(cat empty)", "known only at run time"),
     ] {
         let warnings = job.check(script).unwrap().warnings;
