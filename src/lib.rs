@@ -19,7 +19,8 @@
 //! | `embedded`, `local_cluster` | a controller and nodes inside this process |
 //! | `hosts`, `volcano` | a job on another scheduler's hosts; its manifest for Kubernetes |
 //! | `signals` | Ctrl-C and its relatives |
-//! | `link_problems` | judges what `netcheck` measured |
+//! | `link_problems`, `doctor` | judges what `netcheck` measured; checks this machine |
+//! | `scale` | times a program at several sizes, and recommends one |
 //! | `views`, `node_views`, `terminal` | jobs and nodes as text and JSON; writing that text safely |
 
 mod batch;
@@ -29,6 +30,7 @@ mod config;
 mod controller_site;
 mod daemon;
 mod directories;
+mod doctor;
 mod embedded;
 mod foreground;
 mod fronts;
@@ -46,6 +48,7 @@ mod node_flags;
 mod node_plan;
 mod node_views;
 mod resource_flags;
+mod scale;
 mod script_job;
 mod signals;
 mod steps;

@@ -6,7 +6,10 @@ mod book;
 mod cancel;
 mod check_gpu;
 mod compile;
+mod completions;
 mod controller;
+mod dashboard;
+mod doctor;
 mod extend;
 mod fetch;
 mod history;
@@ -15,15 +18,18 @@ pub mod hpl;
 mod invite;
 mod login;
 mod logs;
+mod man;
 mod manifest;
 mod members;
 mod netcheck;
+mod new;
 mod node;
 mod nodes;
 mod queue;
 mod replay;
 mod revoke;
 pub mod run;
+mod scale;
 mod status;
 mod submit;
 mod toolchain;
@@ -42,6 +48,8 @@ const DAEMON_WORKERS: usize = 4;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Start a C or Rust job in a new directory
+    New(new::Args),
     /// Compile and link like mpicc; the output is a WebAssembly module
     Cc(compile::Args),
     /// Compile and link C++, like mpicxx
@@ -53,6 +61,8 @@ pub enum Command {
     Run(run::Args),
     /// Run the HPL benchmark, natively, on processors or GPUs
     Hpl(hpl::Args),
+    /// Time a program or HPL at several sizes, and recommend one
+    Scale(scale::Args),
     /// Print a manifest that runs a module or HPL on Kubernetes
     #[command(subcommand)]
     Manifest(manifest::Format),
@@ -68,6 +78,8 @@ pub enum Command {
     History(history::Args),
     /// Show one job
     Status(status::Args),
+    /// Serve a live page of the cluster, for your browser alone
+    Dashboard(dashboard::Args),
     /// Print what a job has written so far
     Logs(logs::Args),
     /// Wait for a job to end, and exit with its code
@@ -112,6 +124,12 @@ pub enum Command {
     Toolchain(toolchain::Args),
     /// Write mpicc, mpirun, sbatch and their relatives, for builds and scripts that expect them
     Aliases(aliases::Args),
+    /// Check this machine, and the way to the cluster
+    Doctor(doctor::Args),
+    /// Print a shell's completions for this command
+    Completions(completions::Args),
+    /// Write the manual pages into a directory
+    Man(man::Args),
     #[command(flatten)]
     Front(Front),
 }
@@ -122,6 +140,12 @@ impl Command {
             Self::Cc(args) => compile::run("cc", Language::C, args),
             Self::Cxx(args) => compile::run("c++", Language::Cxx, args),
             Self::F77(args) => compile::run("f77", Language::Fortran, args),
+            Self::New(args) => new::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
+            Self::Doctor(args) => block_on(doctor::run(args)),
+            Self::Scale(args) => block_on(scale::run(args)),
+            Self::Dashboard(args) => block_on(dashboard::run(args)),
             Self::Aliases(args) => aliases::run(args),
             Self::Toolchain(args) => toolchain::run(args),
             Self::Run(args) => block_on(run::run(args)),

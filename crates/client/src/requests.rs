@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use gangway_wire::job::{InnerStep, JobId, JobInfo};
+use gangway_wire::job::{InnerStep, JobId, JobInfo, StepId};
 use gangway_wire::member::Member;
 use gangway_wire::node::{Booking, NodeInfo, PartitionInfo};
+use gangway_wire::profile::Profile;
 use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request, Terms};
 use gangway_wire::spec::JobSpec;
 use gangway_wire::units::Time;
@@ -103,18 +104,26 @@ impl Client {
 
     /// The steps that a script or the holder of an allocation has started, in order.
     pub async fn steps(&self, job: JobId) -> Result<Vec<InnerStep>> {
-        let list = || async {
-            let request = Request::Client(ClientRequest::Steps(job));
-            let (mut replies, mut steps) = (self.requests(request).await?, Vec::new());
-            loop {
-                match replies.next().await? {
-                    Reply::Step(step) => steps.push(*step),
-                    Reply::Done => return Ok(steps),
-                    _ => return Err(ClientError::out_of_turn()),
-                }
-            }
+        let step = |reply| match reply {
+            Reply::Step(step) => Some(*step),
+            _ => None,
         };
-        self.repeat(list).await
+        self.list(ClientRequest::Steps(job), step).await
+    }
+
+    /// Of a step, or else of the one that runs or ran longest. Only for the job's owner and admins.
+    pub async fn profile(&self, job: JobId, step: Option<StepId>) -> Result<Option<Profile>> {
+        let part = |reply| match reply {
+            Reply::Profile(part) => Some(*part),
+            _ => None,
+        };
+        let parts = self
+            .list(ClientRequest::Profile { job, step }, part)
+            .await?;
+        Ok(parts.into_iter().reduce(|mut all, part| {
+            all.nodes.extend(part.nodes);
+            all
+        }))
     }
 
     /// The job as it would wait if it were submitted now. Nothing is queued.
@@ -185,14 +194,25 @@ impl Client {
     }
 
     async fn list_jobs(&self, request: ClientRequest) -> Result<Vec<JobInfo>> {
+        let job = |reply| match reply {
+            Reply::Job(job) => Some(*job),
+            _ => None,
+        };
+        self.list(request, job).await
+    }
+
+    async fn list<T>(
+        &self,
+        request: ClientRequest,
+        pick: fn(Reply) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let list = || async {
             let mut replies = self.requests(Request::Client(request.clone())).await?;
-            let mut jobs = Vec::new();
+            let mut items = Vec::new();
             loop {
                 match replies.next().await? {
-                    Reply::Job(job) => jobs.push(*job),
-                    Reply::Done => return Ok(jobs),
-                    _ => return Err(ClientError::out_of_turn()),
+                    Reply::Done => return Ok(items),
+                    reply => items.push(pick(reply).ok_or_else(ClientError::out_of_turn)?),
                 }
             }
         };

@@ -35,6 +35,7 @@ pub mod member;
 pub mod native;
 pub mod node;
 pub mod pattern;
+pub mod profile;
 pub mod protocol;
 pub mod spec;
 pub mod text;

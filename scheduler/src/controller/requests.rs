@@ -190,6 +190,7 @@ pub(super) async fn answer(
             core.stop(job, ending);
             show(core.end_of(job).await?)
         }
+        ClientRequest::Profile { .. } => Reply::Done,
         ClientRequest::Nodes => Reply::Nodes(core.queue.lock().nodes()),
     }))
 }

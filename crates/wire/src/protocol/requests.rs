@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{InputChunk, LinkSpeed, Output, StepKey, StepOver, StepRequest};
 use crate::blob::BlobHash;
-use crate::job::{InnerStep, JobId, JobInfo};
+use crate::job::{InnerStep, JobId, JobInfo, StepId};
 use crate::member::{Invitee, Member, Secret, Token};
 use crate::node::{Booking, NodeInfo, NodeOffer, PartitionInfo};
+use crate::profile::Profile;
 use crate::spec::JobSpec;
 use crate::units::{Time, Walltime};
 
@@ -92,6 +93,9 @@ pub enum ClientRequest {
     Variables(JobId),
     /// Ends an allocation, whose holder's command gave this code. Then answered like `Wait`.
     Relinquish { job: JobId, exit_code: u8 },
+    /// Of a step, or else of the one that runs or ran longest. Answered by a `Profile` for each of
+    /// its nodes that has one, then `Done`.
+    Profile { job: JobId, step: Option<StepId> },
 }
 
 /// Which of a job's wishes the cluster can meet, of those that it could do without.
@@ -205,6 +209,7 @@ pub enum Reply {
     Step(Box<InnerStep>),
     StepOver(Box<StepOver>),
     Variables(Vec<(String, String)>),
+    Profile(Box<Profile>),
 }
 
 /// How the ranks of two nodes reach each other.

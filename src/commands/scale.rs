@@ -1,0 +1,10 @@
+//! `gangway scale`.
+
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
+    anyhow::bail!("not written yet")
+}
