@@ -12,7 +12,7 @@ use gangway_wire::spec::{JobSpec, Manner, Mode, Program, Resources, StepSpec};
 use crate::directories::DirectoryFlags;
 use crate::resource_flags::ResourceFlags;
 use crate::terminal;
-use crate::transfer::{Draft, FileFlags};
+use crate::transfer::{self, Draft, FileFlags};
 
 pub const AFTER_HELP: &str = "\
 A rank sees its working directory and nothing else: no other files, no network, no variables. \
@@ -40,6 +40,13 @@ pub struct JobArgs {
     /// Make reductions give the same bits for a given number of ranks, wherever those run
     #[arg(long)]
     reproducible: bool,
+    /// Make every send and collective wait for its partners, and compare their datatypes
+    #[arg(long)]
+    strict: bool,
+    /// Record every MPI call, in a file that Perfetto opens [default: trace-%j.json]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = transfer::USUAL_TRACE)]
+    trace: Option<String>,
     /// Limits to change, separated by commas: disk=100G, files=1000000, open-files=1024,
     /// handles=1000000, stack=16M, table=1000000, log=1G, compile-time=5m, compile-memory=4G
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',')]
@@ -67,6 +74,10 @@ impl JobArgs {
             let spec = self.spec(Program::Builtin, venue, mode)?;
             return self.draft(spec, Blobs::default(), venue);
         }
+        ensure!(
+            !(self.trace.is_some() && name.ends_with(".json")),
+            "{name} is taken for the program; write --trace={name}"
+        );
         let found = self.is_srun.then(|| search_path(name)).flatten();
         let module = Module::load(&found.unwrap_or(name.into()))?;
         let mut spec = self.spec(Program::Module(module.hash()), venue, mode)?;
@@ -147,6 +158,8 @@ impl JobArgs {
                 manner: Manner {
                     scheduler_variables: self.is_srun,
                     label: self.label,
+                    strict: self.strict,
+                    trace: self.trace.clone(),
                     ..Manner::default()
                 },
             },

@@ -41,12 +41,15 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         ));
     }
     [&job].into_iter().chain(&tasks).for_each(views::say_notes);
+    let is_traced = transfer::fetch_traces(&client, &job, &tasks, args.to.as_deref()).await?;
     if details.files.place == Place::Shared {
         let dir = terminal::escape(&details.files.submit_dir);
         terminal::say(format_args!(
             "job {id} worked in the shared directory {dir}, so its files are there"
         ));
-    } else if !transfer::fetch(&client, &job, &tasks, args.to.as_deref(), Log::ToFiles).await? {
+    } else if !transfer::fetch(&client, &job, &tasks, args.to.as_deref(), Log::ToFiles).await?
+        && !is_traced
+    {
         terminal::say(format_args!(
             "job {id} left no files; `gangway logs {id}` gives its output"
         ));

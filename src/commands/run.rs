@@ -9,18 +9,28 @@ use gangway_wire::spec::Mode;
 use crate::hosts::{Target, TargetFlags, TemporaryCluster, Work};
 use crate::job_flags::{self, JobArgs, Venue};
 use crate::transfer::{self, Draft, Log, OutputFiles};
-use crate::{embedded, foreground, steps, terminal};
+use crate::{embedded, foreground, steps, terminal, views};
 
 #[derive(clap::Args)]
 #[command(after_help = job_flags::AFTER_HELP)]
 pub struct Args {
     #[command(flatten)]
     target: TargetFlags,
+    /// At the end, say where the ranks' time went, as `status` does
+    #[arg(long)]
+    summary: bool,
     #[command(flatten)]
     pub job: JobArgs,
 }
 
-pub async fn run(Args { target, mut job }: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(
+    Args {
+        target,
+        summary,
+        mut job,
+    }: Args,
+) -> anyhow::Result<ExitCode> {
+    let follow = |client, draft, venue| follow(client, draft, venue, summary);
     match target.target()? {
         Target::ThisMachine => {
             let draft = job.load(Venue::Embedded, Mode::Foreground)?;
@@ -46,7 +56,12 @@ pub async fn run(Args { target, mut job }: Args) -> anyhow::Result<ExitCode> {
     }
 }
 
-async fn follow(client: Client, draft: Draft, venue: Venue) -> anyhow::Result<ExitCode> {
+async fn follow(
+    client: Client,
+    draft: Draft,
+    venue: Venue,
+    summary: bool,
+) -> anyhow::Result<ExitCode> {
     let (id, spec) = draft.submit(&client, venue).await?;
     let job = foreground::Job {
         client: &client,
@@ -62,5 +77,13 @@ async fn follow(client: Client, draft: Draft, venue: Venue) -> anyhow::Result<Ex
         }
     };
     let ended = job.follow(|output| files.deliver(output)).await?;
-    Ok(transfer::conclude(&client, &ended.job, &[], ended.report(), Log::Seen).await)
+    let code = ended.report();
+    if summary && let Some(profile) = client.profile(id, None).await? {
+        let text = views::profile::summary(&profile, false);
+        terminal::say(format_args!(
+            "job {id} used {}\n{text}",
+            views::time_used(&ended.job).unwrap_or_default()
+        ));
+    }
+    Ok(transfer::conclude(&client, &ended.job, &[], code, Log::Seen).await)
 }

@@ -6,7 +6,7 @@
 //! | `inputs` | which files are staged |
 //! | `results`, `tally` | fetches what a job left, and says what became of each file |
 //! | `destination` | writes files beneath one directory, and overwrites nobody's work |
-//! | `output_files` | the files that `-o` and `-e` name |
+//! | `output_files`, `trace_file` | the files that `-o`, `-e` and `--trace` name |
 //! | `progress` | the progress bar |
 
 mod destination;
@@ -16,12 +16,14 @@ mod progress;
 mod results;
 mod staging;
 mod tally;
+mod trace_file;
 
 use std::path::{Component, Path, PathBuf};
 
 pub use self::output_files::{OutputFiles, announce_output_files};
 pub use self::results::{Log, conclude, fetch};
 pub use self::staging::{Draft, FileFlags, NOT_QUEUED};
+pub use self::trace_file::{USUAL_NAME as USUAL_TRACE, fetch_traces};
 
 /// The way down from `dir` to `path`, going by their spelling alone. `path` may be relative to `dir`.
 fn beneath(dir: &Path, path: &Path) -> Option<PathBuf> {

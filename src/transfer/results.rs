@@ -42,7 +42,8 @@ pub async fn conclude(
     code: u8,
     log: Log,
 ) -> ExitCode {
-    let Err(error) = fetch(client, job, tasks, None, log).await else {
+    let fetched = fetch(client, job, tasks, None, log).await;
+    let Err(error) = fetched.and(super::fetch_traces(client, job, tasks, None).await) else {
         return code.into();
     };
     terminal::say(format_args!("{error:#}"));

@@ -55,6 +55,7 @@ pub fn job(job: &JobInfo) -> Value {
         "reason": job.progress.reason(),
         "exit_code": end.map(|end| end.ending.exit_code()),
         "backtrace": end.map(|end| end.ending.backtrace()).unwrap_or_default(),
+        "deadlock": end.map(|end| end.ending.deadlock()).unwrap_or_default(),
         "ranks": job.resources.ranks,
         "cpus": job.resources.cpus(),
         "time_limit_s": job.resources.walltime.limit().map(|limit| limit.as_secs()),

@@ -2,9 +2,11 @@
 
 pub mod arrays;
 pub mod json;
+pub mod profile;
 mod reports;
 mod swf;
 mod tables;
+pub mod trace;
 
 use gangway_wire::gpu::DeviceInfo;
 use gangway_wire::job::{JobInfo, Results, Usage};
@@ -89,7 +91,7 @@ pub fn status(job: &JobInfo, tasks: &[JobInfo]) -> String {
         ("GPUs", gpus),
         ("nodes", nodes(job)),
         ("time limit", Some(job.resources.walltime.to_string())),
-        ("time used", elapsed(job).map(|clock| clock.to_string())),
+        ("time used", time_used(job)),
         ("CPU time", usage(job).map(cpu_time)),
         (
             "peak memory",
@@ -116,6 +118,7 @@ pub fn status(job: &JobInfo, tasks: &[JobInfo]) -> String {
         .filter_map(|(label, value)| Some([label.into(), value?]))
         .collect();
     let lists = [
+        ("deadlock", end.map(|end| end.ending.deadlock())),
         ("backtrace", end.map(|end| end.ending.backtrace())),
         (
             "could not open",
@@ -174,6 +177,23 @@ fn usage(job: &JobInfo) -> Option<Usage> {
 
 fn cpu_time(usage: Usage) -> String {
     format!("{}.{:03}", Clock(usage.cpu), usage.cpu.subsec_millis())
+}
+
+/// Against the time that the job asked for.
+pub fn time_used(job: &JobInfo) -> Option<String> {
+    let used = elapsed(job)?;
+    let limit = job
+        .resources
+        .walltime
+        .limit()
+        .filter(|_| job.array.is_none());
+    Some(match limit.filter(|limit| !limit.is_zero()) {
+        Some(limit) => format!(
+            "{used}, {:.0}% of its limit",
+            100.0 * used.0.div_duration_f64(limit)
+        ),
+        None => used.to_string(),
+    })
 }
 
 fn elapsed(job: &JobInfo) -> Option<Clock> {

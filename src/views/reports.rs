@@ -47,7 +47,7 @@ pub fn report_end(job: &JobInfo, tasks: &[JobInfo]) -> u8 {
     if *ending != Ending::Completed {
         // Indented, so that no line from a guest can pass for one of Gangway's.
         let cause = ending.to_string().replace('\n', "\n  ");
-        let frames = indented(ending.backtrace());
+        let frames = indented(&ending.particulars());
         let failures = match ending {
             Ending::TasksFailed { .. } => format!("\n  {}", failures(tasks)),
             _ => String::new(),

@@ -8,6 +8,7 @@ use gangway_wire::node::{Booking, NodeInfo, PartitionInfo};
 use gangway_wire::profile::Profile;
 use gangway_wire::protocol::{ClientRequest, InputChunk, Reply, Request, Terms};
 use gangway_wire::spec::JobSpec;
+use gangway_wire::timeline::Timeline;
 use gangway_wire::units::Time;
 
 use crate::{Client, ClientError, Result};
@@ -124,6 +125,15 @@ impl Client {
             all.nodes.extend(part.nodes);
             all
         }))
+    }
+
+    /// Those of a traced job's steps that have ended.
+    pub async fn timelines(&self, job: JobId) -> Result<Vec<(StepId, Timeline)>> {
+        let timeline = |reply| match reply {
+            Reply::Timeline(step, timeline) => Some((step, *timeline)),
+            _ => None,
+        };
+        self.list(ClientRequest::Timelines(job), timeline).await
     }
 
     /// The job as it would wait if it were submitted now. Nothing is queued.

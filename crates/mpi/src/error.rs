@@ -40,4 +40,6 @@ pub enum Error {
     File(i32),
     #[error("a callback returned the error code {0}")]
     Callback(i32),
+    #[error("every rank is blocked, and nothing is in flight")]
+    Deadlock,
 }

@@ -1,6 +1,7 @@
 //! One node's share of a gang.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use crate::agent::{self, Shared};
 use crate::local::Neighbours;
@@ -55,7 +56,7 @@ impl Fabric {
         }
         let world = Group::of(0..placement.len() as u32);
         placement.extend(0..network.as_ref().map_or(0, |it| it.peers.len() as u32));
-        let neighbours = Arc::new(Neighbours::new(&placement, node, crowded));
+        let neighbours = Arc::new(Neighbours::new(&placement, world.size(), node, crowded));
         let network = network
             .map(|network| Network::start(network, node, neighbours.clone()))
             .transpose()?;
@@ -75,6 +76,7 @@ impl Fabric {
     pub fn start_agent(&self, files: Arc<dyn FileSystem>) -> std::io::Result<()> {
         self.shared.files.mount(files);
         if self.network.is_some() {
+            self.neighbours.has_agent.store(true, Ordering::SeqCst);
             let fabric = self.clone();
             std::thread::Builder::new()
                 .name("agent".into())

@@ -16,6 +16,7 @@
 //! | `collective`, `reduce` | the collective algorithms, and their arithmetic |
 //! | `window`, `file` | one-sided communication, and files that ranks share |
 //! | `agent` | serves both to the ranks of other nodes |
+//! | `watch` | where the ranks' time goes, and whether they are deadlocked |
 
 mod agent;
 mod buffer;
@@ -34,17 +35,19 @@ mod net;
 mod port;
 mod reduce;
 mod request;
+mod watch;
 mod window;
 
 pub use buffer::Buffer;
 pub use comm::{Comm, SendMode};
-pub use datatype::{Block, Datatype, Element, MAX_DEPTH, Scalar};
+pub use datatype::{Block, Datatype, Element, MAX_DEPTH, Mark, Scalar};
 pub use error::{Error, Result};
 pub use fabric::{Fabric, FabricConfig};
 pub use file::{FileSystem, Opening, SharedFile, Storage, View};
 pub use group::{Group, Likeness};
 pub use net::{NetworkConfig, NetworkError, Socket, network_memory};
 pub use port::{BuiltinOnly, Claimed, Port, Upcalls};
-pub use reduce::{Builtin, Reduction, UserReduction};
+pub use reduce::{Builtin, Operation, Reduction, UserReduction};
 pub use request::{Request, Status};
+pub use watch::{Declaration, Function, Gauge, Observer, Outer, Quest};
 pub use window::{Access, Action, Lock, Window};

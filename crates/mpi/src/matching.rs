@@ -4,6 +4,8 @@
 
 use std::collections::VecDeque;
 
+use crate::Mark;
+
 const MAX_BINS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,8 +13,29 @@ const MAX_BINS: usize = 1024;
 pub(crate) struct Envelope {
     /// Keeps communicators, and their collectives, apart.
     pub context: u64,
+    /// The sender's rank, with any [`Mark`] in the top byte.
     pub source: u32,
     pub tag: i32,
+}
+
+impl Envelope {
+    const MARK_SHIFT: u32 = 24;
+
+    #[inline]
+    pub fn marked(self, mark: Mark) -> Self {
+        let source = self.source | u32::from(mark.0) << Self::MARK_SHIFT;
+        Self { source, ..self }
+    }
+
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        Mark((self.source >> Self::MARK_SHIFT) as u8)
+    }
+
+    #[inline]
+    pub fn sender(&self) -> u32 {
+        self.source & ((1 << Self::MARK_SHIFT) - 1)
+    }
 }
 
 /// What a receive accepts. `None` is a wildcard.
@@ -27,7 +50,7 @@ impl Pattern {
     #[inline]
     pub fn accepts(&self, envelope: &Envelope) -> bool {
         self.context == envelope.context
-            && self.source.is_none_or(|source| source == envelope.source)
+            && self.source.is_none_or(|source| source == envelope.sender())
             && self.tag.is_none_or(|tag| tag == envelope.tag)
     }
 }
@@ -113,6 +136,10 @@ impl<R, M> Matcher<R, M> {
         let (bin, index) = self.find_message(pattern)?;
         self.waiting_messages -= 1;
         take(&mut self.messages[bin], index).map(|entry| (entry.key, entry.value))
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.receives.iter().flatten().map(|entry| &entry.key)
     }
 
     /// Takes out a receive by what it is, not by what it accepts.

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use crate::matching::Envelope;
-use crate::{Buffer, Error, Result};
+use crate::{Buffer, Error, Mark, Result};
 
 /// How an operation ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub struct Status {
     pub len: usize,
     pub error: Option<Error>,
     pub cancelled: bool,
+    /// What the sender said that the message holds.
+    pub mark: Mark,
 }
 
 impl Status {
@@ -26,16 +28,18 @@ impl Status {
         len: 0,
         error: None,
         cancelled: true,
+        mark: Mark::ANY,
     };
 
     /// The status of receiving `sent` bytes where there is room for `room`.
     #[inline]
     pub(crate) fn of_receive(envelope: Envelope, sent: usize, room: usize) -> Self {
         Self {
-            origin: Some((envelope.source as usize, envelope.tag)),
+            origin: Some((envelope.sender() as usize, envelope.tag)),
             len: sent.min(room),
             error: (sent > room).then_some(Error::Truncated { sent, room }),
             cancelled: false,
+            mark: envelope.mark(),
         }
     }
 

@@ -44,4 +44,6 @@ pub enum Outcome {
         reason: String,
     },
     OverLimit(Breach),
+    /// Every rank of the gang was blocked for good. Their profiles say where.
+    Deadlock,
 }

@@ -140,6 +140,11 @@ pub enum Ending {
     ScriptFailed {
         exit_code: u8,
     },
+    Deadlock {
+        summary: String,
+        /// What the ranks were blocked in, a group of them to a line.
+        lines: Vec<String>,
+    },
 }
 
 impl Ending {
@@ -152,6 +157,7 @@ impl Ending {
             Self::TasksFailed { .. } | Self::OverLimit { .. } | Self::ScriptFailed { .. } => {
                 JobState::Failed
             }
+            Self::Deadlock { .. } => JobState::Failed,
             Self::DependencyFailed(_) => JobState::Cancelled,
             Self::Preempted { .. } => JobState::Preempted,
             Self::TimedOut(_) => JobState::Timeout,
@@ -184,6 +190,18 @@ impl Ending {
             _ => &[],
         }
     }
+
+    pub fn deadlock(&self) -> &[String] {
+        match self {
+            Self::Deadlock { lines, .. } => lines,
+            _ => &[],
+        }
+    }
+
+    /// The lines that follow its own words in a report.
+    pub fn particulars(&self) -> Vec<String> {
+        [self.backtrace(), self.deadlock()].concat()
+    }
 }
 
 /// May hold a guest's text, so escape it before it reaches a terminal.
@@ -204,6 +222,7 @@ impl fmt::Display for Ending {
             Self::ScriptFailed { exit_code } => {
                 write!(f, "its script exited with code {exit_code}")
             }
+            Self::Deadlock { summary, .. } => write!(f, "deadlock: {summary}"),
             Self::Preempted { by } => write!(f, "was preempted by job {by}"),
             Self::TasksFailed { failed, .. } => write!(f, "{failed} of its tasks did not complete"),
             Self::TimedOut(limit) => write!(f, "reached its time limit of {limit}"),
@@ -341,6 +360,8 @@ pub struct Details {
     pub unopened: Vec<String>,
     /// When results that were never fetched will be deleted, once that is near.
     pub expires_at: Option<Time>,
+    /// The pattern for the file that takes its timeline, if it is traced.
+    pub trace: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@
 //! | [`native`] | the kernels that a node allows, and the devices that a job asks for |
 //! | [`job`] | a job's ids, states and record |
 //! | [`gang`] | what runners report, and learn about each other |
+//! | [`profile`], [`timeline`], [`collectives`] | where ranks' time goes; each of their calls; what they must agree on |
 //! | [`protocol`], [`frame`] | the messages of the controller, and their encoding |
 //! | [`identity`], [`tls`], [`link`] | keys, mutual TLS, and QUIC connections to a controller |
 //! | [`cluster`] | the file that tells a client where a cluster is |
@@ -19,6 +20,7 @@
 
 pub mod blob;
 pub mod cluster;
+pub mod collectives;
 pub mod frame;
 pub mod gang;
 pub mod gpu;
@@ -39,6 +41,7 @@ pub mod profile;
 pub mod protocol;
 pub mod spec;
 pub mod text;
+pub mod timeline;
 pub mod tls;
 pub mod units;
 pub mod wishes;

@@ -98,11 +98,12 @@ impl StepSpec {
             _ => None,
         };
         let names = (script.into_iter()).flat_map(|it| it.modules.iter().map(|(name, _)| name));
-        (script.map(|it| &it.text).into_iter().chain(names)).chain([&self.manner.subdirectory])
+        let paths = self.manner.trace.iter().chain([&self.manner.subdirectory]);
+        (script.map(|it| &it.text).into_iter().chain(names)).chain(paths)
     }
 }
 
-/// What `srun` and job scripts add to a step.
+/// How a step is run, beside what it runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Manner {
@@ -112,6 +113,10 @@ pub struct Manner {
     pub label: bool,
     /// Where the ranks start, relative to the job's directory.
     pub subdirectory: String,
+    /// Whether sends and collectives wait for their partners, and datatypes are compared.
+    pub strict: bool,
+    /// If every call is recorded: a [pattern](crate::pattern) for the client's file.
+    pub trace: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

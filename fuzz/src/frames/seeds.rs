@@ -197,6 +197,7 @@ fn job_info() -> JobInfo {
             constraint: job.wishes.constraint,
             results: None,
             notes: vec!["a note".into()],
+            trace: None,
             unopened: Vec::new(),
             expires_at: None,
         }),

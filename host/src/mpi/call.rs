@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 use gangway_abi::constants::*;
 use gangway_abi::{ConstantGroup, constant_name};
-use gangway_mpi::{Buffer, Comm, Datatype};
+use gangway_mpi::{Buffer, Comm, Datatype, Declaration, Function};
 use wasmtime::Caller;
 
 use super::communicators::Communicator;
@@ -22,6 +22,7 @@ pub(super) struct Call<'a> {
     pub caller: Caller<'a, Guest>,
     pub rank: &'a Rank,
     pub memory: GuestMemory,
+    pub function: Function,
     /// The last communicator, window or file that the call looked at; at first, the world.
     pub blame: Blame,
 }
@@ -44,7 +45,7 @@ impl Call<'_> {
     #[inline]
     pub fn run(
         caller: Caller<'_, Guest>,
-        function: &str,
+        function: Function,
         when: When,
         body: impl FnOnce(&mut Call<'_>) -> Result,
     ) -> wasmtime::Result<i32> {
@@ -53,11 +54,13 @@ impl Call<'_> {
             caller,
             rank: &rank,
             memory,
+            function,
             blame: Blame {
                 object: MPI_COMM_WORLD,
                 errhandler: rank.world.errhandler.get(),
             },
         };
+        let outer = rank.gauge.enter(function);
         let result = match rank.phase.get() {
             Phase::Fresh if when == When::Running => {
                 Err(Fault::new(MPI_ERR_OTHER, "MPI_Init has not been called"))
@@ -67,7 +70,11 @@ impl Call<'_> {
             }
             _ => body(&mut call),
         };
-        result.map_or_else(|fault| call.raise(function, fault), |()| Ok(MPI_SUCCESS))
+        rank.gauge.leave(outer);
+        result.map_or_else(
+            |fault| call.raise(function.name(), fault),
+            |()| Ok(MPI_SUCCESS),
+        )
     }
 
     #[inline]
@@ -172,6 +179,11 @@ impl Call<'_> {
     #[inline]
     pub fn comm(&mut self, handle: i32) -> Result<Comm> {
         self.with_communicator(handle, |communicator| communicator.comm.clone())
+    }
+
+    /// Begins a call that is collective over `comm`, and has nothing else to agree on.
+    pub fn declare(&self, comm: &Comm) {
+        comm.declare(Declaration::new(self.function, None, None, None));
     }
 
     #[inline]

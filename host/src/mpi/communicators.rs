@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Comm, Likeness};
+use gangway_mpi::{Comm, Likeness, Mark};
 
 use super::call::{Call, Pointer};
 use super::fault::{Fault, Result, require};
@@ -127,6 +127,7 @@ fn hand_out_duplicate(
 
 pub(super) fn dup(call: &mut Call, handle: i32, new: Pointer) -> Result {
     let (comm, topology) = with_topology(call, handle)?;
+    call.declare(&comm);
     let made = call.finish(comm.duplicate())?;
     hand_out_duplicate(call, handle, made, topology, new)
 }
@@ -139,10 +140,11 @@ pub(super) fn dup_with_info(call: &mut Call, handle: i32, info: i32, new: Pointe
 
 pub(super) fn idup(call: &mut Call, handle: i32, new: Pointer, request: Pointer) -> Result {
     let (comm, topology) = with_topology(call, handle)?;
+    call.declare(&comm);
     let (made, ready) = comm.begin_duplicate();
     let started = call.rank.port.spawn(ready);
     hand_out_duplicate(call, handle, made, topology, new)?;
-    call.hand_out(request, started)
+    call.hand_out(request, started, Mark::ANY)
 }
 
 pub(super) fn split(call: &mut Call, comm: i32, colour: i32, key: i32, new: Pointer) -> Result {
@@ -153,6 +155,7 @@ pub(super) fn split(call: &mut Call, comm: i32, colour: i32, key: i32, new: Poin
             format_args!("the colour {colour} is negative"),
         ));
     }
+    call.declare(&comm);
     let made = call.finish(comm.split(u32::try_from(colour).ok(), key))?;
     hand_out(call, new, made)
 }
@@ -178,6 +181,7 @@ pub(super) fn split_type(
 
 pub(super) fn create(call: &mut Call, comm: i32, group: i32, new: Pointer) -> Result {
     let (comm, group) = (call.comm(comm)?, call.group(group)?);
+    call.declare(&comm);
     let made = call.finish(comm.create(&group))?;
     hand_out(call, new, made)
 }
@@ -220,6 +224,7 @@ pub(super) fn intercomm_create(
 
 pub(super) fn intercomm_merge(call: &mut Call, comm: i32, high: i32, new: Pointer) -> Result {
     let comm = call.intercomm(comm)?;
+    call.declare(&comm);
     let made = call.finish(comm.merge(high != 0))?;
     hand_out(call, new, made)
 }
@@ -236,6 +241,7 @@ pub(super) fn free(call: &mut Call, comm: Pointer) -> Result {
 /// Once every rank has come, every message that was to be received has been.
 pub(super) fn disconnect(call: &mut Call, at: Pointer) -> Result {
     let comm = call.comm(call.read(at)?)?;
+    call.declare(&comm);
     call.finish(comm.barrier())?;
     free(call, at)
 }

@@ -1,7 +1,7 @@
 //! The wait and test families.
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Request, Status};
+use gangway_mpi::{Quest, Request, Status};
 
 use super::call::{Call, Pointer};
 use super::fault::{Fault, Result, natural};
@@ -11,7 +11,7 @@ struct Requests {
     at: Pointer,
     handles: Vec<i32>,
     /// Those that are neither null nor idle, with their indices.
-    active: Vec<(usize, Request)>,
+    active: Vec<(usize, Request, Quest)>,
 }
 
 impl Requests {
@@ -19,7 +19,10 @@ impl Requests {
         let handles: Vec<i32> = call.read_array(at, natural(count)?)?;
         let mut active = Vec::new();
         for (index, &handle) in handles.iter().enumerate() {
-            active.extend(call.active_request(handle)?.map(|request| (index, request)));
+            active.extend(
+                call.active_request(handle)?
+                    .map(|(request, quest)| (index, request, quest)),
+            );
         }
         Ok(Self {
             at,
@@ -31,7 +34,15 @@ impl Requests {
     fn completed(&self) -> impl Iterator<Item = (usize, Status)> {
         self.active
             .iter()
-            .filter_map(|(index, request)| Some((*index, request.status()?)))
+            .filter_map(|(index, request, _)| Some((*index, request.status()?)))
+    }
+
+    /// A rank that waits for any of them is shown as waiting for the first.
+    fn any_completed(&self, call: &mut Call, blocking: bool) -> Result<Option<(usize, Status)>> {
+        if let Some(&(.., quest)) = self.active.first().filter(|_| blocking) {
+            call.rank.gauge.pursue(quest);
+        }
+        call.look(blocking, || self.completed().next())
     }
 
     fn retire(&self, call: &mut Call, index: usize, status: Status) -> Result<Status> {
@@ -58,7 +69,7 @@ fn any(
     if requests.active.is_empty() {
         return Ok(Some((None, Status::default())));
     }
-    let Some((index, status)) = call.look(blocking, || requests.completed().next())? else {
+    let Some((index, status)) = requests.any_completed(call, blocking)? else {
         return Ok(None);
     };
     Ok(Some((Some(index), requests.retire(call, index, status)?)))
@@ -72,12 +83,15 @@ fn all(
     requests: Pointer,
 ) -> Result<Option<Vec<Status>>> {
     let requests = Requests::read(call, count, requests)?;
-    let mut unfinished = requests.active.iter().peekable();
+    let (mut unfinished, gauge) = (requests.active.iter().peekable(), &call.rank.gauge);
     let all_done = || {
         while unfinished
-            .next_if(|(_, request)| request.status().is_some())
+            .next_if(|(_, request, _)| request.status().is_some())
             .is_some()
         {}
+        if let Some(&&(.., quest)) = unfinished.peek().filter(|_| blocking) {
+            gauge.pursue(quest);
+        }
         unfinished.peek().is_none().then_some(())
     };
     if call.look(blocking, all_done)?.is_none() {
@@ -104,7 +118,7 @@ pub(super) fn some<const BLOCKING: bool>(
     }
     // Without this, a request that is always complete would hide those whose messages are in the ring.
     call.rank.port.progress(call)?;
-    call.look(BLOCKING, || requests.completed().next())?;
+    requests.any_completed(call, BLOCKING)?;
     let (mut done, mut results) = (Vec::new(), Vec::new());
     for (index, status) in requests.completed() {
         results.push(requests.retire(call, index, status)?);

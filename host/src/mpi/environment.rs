@@ -61,12 +61,16 @@ pub(super) fn is_thread_main(call: &mut Call, flag: Pointer) -> Result {
     call.write_flag(flag, true)
 }
 
-/// The barrier lets every transfer end before any rank reuses its buffers.
+/// Waiting for all the ranks lets every transfer end before any rank reuses its buffers.
 pub(super) fn finalize(call: &mut Call) -> Result {
     call.strip(MPI_COMM_SELF)?;
     call.strip(MPI_COMM_WORLD)?;
     let world = call.comm(MPI_COMM_WORLD)?;
-    call.finish(world.barrier())?;
+    call.declare(&world);
+    if !call.finish(world.have_all_agreed())? {
+        // Every rank does this, so it is reported like any other disagreement.
+        call.wait_until(|| None::<()>)?;
+    }
     call.rank.phase.set(Phase::Finalized);
     Ok(())
 }

@@ -25,7 +25,14 @@ impl Call<'_> {
     #[cold]
     pub(super) fn raise(&mut self, function: &str, fault: Fault) -> wasmtime::Result<i32> {
         let (code, cause) = match fault {
-            Fault::End(error) => return Err(error),
+            Fault::End(error) => {
+                let name = || self.name_of_communicator(self.blame.object);
+                let gauge = &self.rank.gauge;
+                gauge.describe_site(|site| {
+                    site.communicator = site.communicator.take().or_else(name)
+                });
+                return Err(error);
+            }
             Fault::Mpi { class, cause } => (class, cause),
         };
         let Blame { object, errhandler } = self.blame;

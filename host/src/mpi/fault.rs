@@ -66,6 +66,7 @@ pub(super) fn class_of(error: Error) -> i32 {
         Error::Epoch(_) => MPI_ERR_RMA_SYNC,
         Error::File(errno) => class_of_errno(errno),
         Error::Callback(code) => code,
+        Error::Deadlock => MPI_ERR_OTHER,
     }
 }
 
@@ -87,7 +88,10 @@ fn class_of_errno(errno: i32) -> i32 {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self::new(class_of(error), error)
+        match error {
+            Error::Deadlock => Self::End(wasmtime::Error::new(error)),
+            _ => Self::new(class_of(error), error),
+        }
     }
 }
 

@@ -99,6 +99,14 @@ impl Call<'_> {
     pub(super) fn with_label<R>(&self, object: i32, act: impl FnOnce(&mut Label) -> R) -> R {
         act(self.rank.labels.borrow_mut().entry(object).or_default())
     }
+
+    /// For a report. The world goes without saying, and so does any other kind of object.
+    pub(super) fn name_of_communicator(&self, handle: i32) -> Option<String> {
+        let size = self.rank.communicators.with(handle, |it| it.comm.size());
+        let usual = format!("a communicator of {} ranks", size.ok()?);
+        let name = self.with_label(handle, |label| label.name.clone());
+        Some(name.map_or(usual, |name| String::from_utf8_lossy(&name).into()))
+    }
 }
 
 pub(super) fn set_name<K: Kind>(call: &mut Call, object: i32, name: Pointer) -> Result {

@@ -25,7 +25,11 @@ pub(super) fn define(
         .map(drop)
 }
 
-fn refuse(caller: Caller<'_, Guest>, function: &Function, params: &[Val]) -> wasmtime::Result<i32> {
+fn refuse(
+    caller: Caller<'_, Guest>,
+    function: &'static Function,
+    params: &[Val],
+) -> wasmtime::Result<i32> {
     let name = function.name.as_str();
     let class = match name {
         // The tool interface has no error handlers.
@@ -34,12 +38,19 @@ fn refuse(caller: Caller<'_, Guest>, function: &Function, params: &[Val]) -> was
         _ if name.starts_with("MPI_Comm_spawn") => MPI_ERR_SPAWN,
         _ => MPI_ERR_UNSUPPORTED_OPERATION,
     };
-    Call::run(caller, name, When::Running, |call| {
-        let comm = (function.params.iter().zip(params)).find(|(c_type, _)| *c_type == "MPI_Comm");
-        if let Some((_, Val::I32(comm))) = comm {
-            call.comm(*comm)?;
-        }
-        let cause = "a job has only the ranks that it was started with, and cannot reach others";
-        Err(Fault::new(class, cause))
-    })
+    Call::run(
+        caller,
+        gangway_mpi::Function::named(name),
+        When::Running,
+        |call| {
+            let comm =
+                (function.params.iter().zip(params)).find(|(c_type, _)| *c_type == "MPI_Comm");
+            if let Some((_, Val::I32(comm))) = comm {
+                call.comm(*comm)?;
+            }
+            let cause =
+                "a job has only the ranks that it was started with, and cannot reach others";
+            Err(Fault::new(class, cause))
+        },
+    )
 }

@@ -4,6 +4,7 @@
 //! - `handles` and `predefined` turn a guest's integers into objects; `status` writes results back.
 //! - `kinds` lets names, attributes and error handlers treat all objects alike.
 //! - `short` is the quick way for the commonest calls.
+//! - `strict` has the checks of `--strict`.
 //! - `callbacks` calls into the guest.
 //! - The rest are chapters of the standard.
 
@@ -35,15 +36,17 @@ mod probes;
 mod requests;
 mod short;
 mod status;
+mod strict;
 mod topology;
 mod windows;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use gangway_abi::constants::*;
-use gangway_mpi::{BuiltinOnly, Group, Port};
+use gangway_mpi::{BuiltinOnly, Gauge, Group, Port};
 use gangway_wire::limits::{Limit, Limits};
 
 use self::attributes::Keyval;
@@ -75,6 +78,11 @@ enum Phase {
 
 struct Rank {
     port: Port,
+    /// The port's, one pointer nearer.
+    gauge: Arc<Gauge>,
+    is_strict: bool,
+    /// Whether it may take the ways that neither check nor record.
+    may_hurry: bool,
     processor_name: String,
     phase: Cell<Phase>,
     world: Communicator,
@@ -108,9 +116,17 @@ struct Rank {
 }
 
 impl State {
-    pub(crate) fn new(port: Port, processor_name: String, limits: &Limits) -> Self {
+    pub(crate) fn new(
+        port: Port,
+        processor_name: String,
+        limits: &Limits,
+        is_strict: bool,
+    ) -> Self {
         let handles = limits.bound(Limit::Handles);
         Self(Rc::new(Rank {
+            gauge: port.gauge().clone(),
+            is_strict,
+            may_hurry: !is_strict && !port.gauge().is_traced(),
             processor_name,
             phase: Cell::new(Phase::Fresh),
             world: Communicator::new(port.world()),
@@ -138,6 +154,10 @@ impl State {
             file_errhandler: Cell::new(MPI_ERRORS_RETURN),
             port,
         }))
+    }
+
+    pub(crate) fn gauge(&self) -> Arc<Gauge> {
+        self.0.gauge.clone()
     }
 
     /// For a rank that has ended well: the call that it left out, for which others may wait for ever.

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Buffer, Comm, Request, SendMode};
+use gangway_mpi::{Buffer, Comm, Mark, Quest, Request, SendMode};
 
 use super::call::{Call, Pointer};
 use super::fault::{Fault, Result};
 use super::requests::Role;
 use super::status::FROM_NOBODY;
+use super::strict::check_type;
 
 /// A ready send is a standard one.
 pub(super) const STANDARD: u8 = 0;
@@ -45,6 +46,11 @@ impl Source {
         };
         Ok(Some(Self { rank, tag }))
     }
+
+    #[inline]
+    pub fn quest(self, comm: &Comm) -> Quest {
+        Quest::receive(self.rank.map(|it| comm.peers().world_rank(it)), self.tag)
+    }
 }
 
 /// The checked arguments of a send.
@@ -54,6 +60,7 @@ pub(super) struct Outgoing {
     to: Option<usize>,
     tag: i32,
     payload: Buffer,
+    mark: Mark,
 }
 
 /// The checked arguments of a receive.
@@ -61,6 +68,7 @@ pub(super) struct Incoming {
     comm: Comm,
     from: Option<Source>,
     buffer: Buffer,
+    mark: Mark,
 }
 
 impl Call<'_> {
@@ -81,6 +89,7 @@ impl Call<'_> {
                 .then(|| comm.peers().check(to.into()))
                 .transpose()?,
             payload: self.buffer(buf, count, datatype)?,
+            mark: self.mark(datatype),
             comm,
         })
     }
@@ -99,6 +108,7 @@ impl Call<'_> {
         Ok(Incoming {
             from: Source::new(&comm, from, tag)?,
             buffer: self.buffer(buf, count, datatype)?,
+            mark: self.mark(datatype),
             comm,
         })
     }
@@ -110,10 +120,13 @@ impl Outgoing {
         let Some(to) = self.to else {
             return Ok(Request::SENT);
         };
-        let send = |payload: &Buffer, mode| self.comm.send(to, self.tag, payload, mode);
+        let gauge = &call.rank.gauge;
+        gauge.pursue(Quest::send(self.comm.peers().world_rank(to), self.tag));
+        let label = (self.tag, self.mark);
+        let send = |payload: &Buffer, mode| self.comm.send_marked(to, label, payload, mode);
         match mode {
-            STANDARD => Ok(send(&self.payload, SendMode::Standard)),
-            SYNCHRONOUS => Ok(send(&self.payload, SendMode::Synchronous)),
+            STANDARD if !call.rank.is_strict => Ok(send(&self.payload, SendMode::Standard)),
+            STANDARD | SYNCHRONOUS => Ok(send(&self.payload, SendMode::Synchronous)),
             _ => (call.send_buffered(&self.payload, |copy| send(copy, SendMode::Standard)))
                 .map(|()| Request::SENT),
         }
@@ -122,11 +135,12 @@ impl Outgoing {
 
 impl Incoming {
     #[inline]
-    fn start(&self) -> Request {
-        match self.from {
-            Some(Source { rank, tag }) => self.comm.receive(rank, tag, self.buffer.clone()),
-            None => Request::ended(FROM_NOBODY),
-        }
+    fn start(&self, call: &Call) -> Request {
+        let Some(source) = self.from else {
+            return Request::ended(FROM_NOBODY);
+        };
+        call.rank.gauge.pursue(source.quest(&self.comm));
+        (self.comm).receive(source.rank, source.tag, self.buffer.clone())
     }
 }
 
@@ -139,7 +153,14 @@ impl Persistent {
     pub fn start(&self, call: &mut Call) -> Result<Request> {
         match self {
             Self::Send(outgoing, mode) => outgoing.start(call, *mode),
-            Self::Receive(incoming) => Ok(incoming.start()),
+            Self::Receive(incoming) => Ok(incoming.start(call)),
+        }
+    }
+
+    pub fn expected(&self) -> Mark {
+        match self {
+            Self::Send(..) => Mark::ANY,
+            Self::Receive(incoming) => incoming.mark,
         }
     }
 
@@ -181,7 +202,7 @@ pub(super) fn isend<const MODE: u8, const PERSISTENT: bool>(
         return Persistent::Send(outgoing, MODE).hand_out(call, request);
     }
     let started = outgoing.start(call, MODE)?;
-    call.hand_out(request, started)
+    call.hand_out(request, started, Mark::ANY)
 }
 
 pub(super) fn recv(
@@ -197,11 +218,10 @@ pub(super) fn recv(
     if let Some(received) = call.receive_at_once((buf, count, datatype), from, tag, comm) {
         return call.report(status, received);
     }
-    let receive = call
-        .incoming(buf, count, datatype, from, tag, comm)?
-        .start();
+    let incoming = call.incoming(buf, count, datatype, from, tag, comm)?;
+    let receive = incoming.start(call);
     let received = call.wait_until(|| receive.status())?;
-    call.report(status, received)
+    call.report(status, check_type(received, incoming.mark)?)
 }
 
 pub(super) fn irecv<const PERSISTENT: bool>(
@@ -218,7 +238,7 @@ pub(super) fn irecv<const PERSISTENT: bool>(
     if PERSISTENT {
         return Persistent::Receive(incoming).hand_out(call, request);
     }
-    call.hand_out(request, incoming.start())
+    call.hand_out(request, incoming.start(call), incoming.mark)
 }
 
 pub(super) fn sendrecv(
@@ -261,8 +281,18 @@ pub(super) fn sendrecv_replace(
 }
 
 fn exchange(call: &mut Call, outgoing: &Outgoing, incoming: &Incoming, status: Pointer) -> Result {
-    let receive = incoming.start();
+    let (receive, gauge) = (incoming.start(call), &call.rank.gauge);
+    let to_receive = gauge.quest();
     let send = outgoing.start(call, STANDARD)?;
-    let received = call.wait_until(|| send.status().and(receive.status()))?;
-    call.report(status, received)
+    let to_send = gauge.quest();
+    gauge.pursue(to_receive);
+    let received = call.wait_until(|| {
+        let received = receive.status()?;
+        let sent = send.status();
+        if sent.is_none() {
+            gauge.pursue(to_send);
+        }
+        sent.map(|_| received)
+    })?;
+    call.report(status, check_type(received, incoming.mark)?)
 }

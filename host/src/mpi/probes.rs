@@ -1,22 +1,32 @@
 //! Probes, and the messages that matched probes take from the queue.
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Claimed, Request, Status};
+use gangway_mpi::{Claimed, Comm, Request, Status};
 
 use super::call::{Blame, Call, Pointer};
 use super::fault::Result;
 use super::point_to_point::Source;
 use super::status::FROM_NOBODY;
+use super::strict::check_type;
 
 pub(super) struct Message {
     claimed: Claimed,
     blame: Blame,
 }
 
+fn announce(call: &Call, blocking: bool, source: Source, comm: &Comm) {
+    if blocking {
+        call.rank.gauge.pursue(source.quest(comm));
+    }
+}
+
 fn peek(call: &mut Call, blocking: bool, from: i32, tag: i32, comm: i32) -> Result<Option<Status>> {
     let comm = call.comm(comm)?;
     match Source::new(&comm, from, tag)? {
-        Some(Source { rank, tag }) => call.look(blocking, || comm.probe(rank, tag)),
+        Some(source) => {
+            announce(call, blocking, source, &comm);
+            call.look(blocking, || comm.probe(source.rank, source.tag))
+        }
         None => Ok(Some(FROM_NOBODY)),
     }
 }
@@ -28,12 +38,13 @@ fn claim(
     message: Pointer,
 ) -> Result<Option<Status>> {
     let comm = call.comm(comm)?;
-    let Some(Source { rank, tag }) = Source::new(&comm, from, tag)? else {
+    let Some(source) = Source::new(&comm, from, tag)? else {
         call.write(message, MPI_MESSAGE_NO_PROC)?;
         return Ok(Some(FROM_NOBODY));
     };
     call.write(message, MPI_MESSAGE_NULL)?;
-    let Some(claimed) = call.look(blocking, || comm.claim(rank, tag))? else {
+    announce(call, blocking, source, &comm);
+    let Some(claimed) = call.look(blocking, || comm.claim(source.rank, source.tag))? else {
         return Ok(None);
     };
     let (status, blame) = (claimed.status(), call.blame);
@@ -121,7 +132,7 @@ pub(super) fn mrecv(
 ) -> Result {
     let receive = accept(call, buf, count, datatype, message)?;
     let received = call.wait_until(|| receive.status())?;
-    call.report(status, received)
+    call.report(status, check_type(received, call.mark(datatype))?)
 }
 
 pub(super) fn imrecv(
@@ -133,5 +144,5 @@ pub(super) fn imrecv(
     request: Pointer,
 ) -> Result {
     let receive = accept(call, buf, count, datatype, message)?;
-    call.hand_out(request, receive)
+    call.hand_out(request, receive, call.mark(datatype))
 }

@@ -5,12 +5,13 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Request, Status};
+use gangway_mpi::{Mark, Quest, Request, Status};
 
 use super::call::{Blame, Call, Pointer};
 use super::fault::{Fault, Result, natural};
 use super::generalized::Generalized;
 use super::point_to_point::Persistent;
+use super::strict::check_type;
 
 /// With this many freed requests under way, a rank that frees another waits for the oldest.
 const MOST_ABANDONED: usize = 16_384;
@@ -37,12 +38,14 @@ pub(super) struct Pending {
     pub role: Role,
     /// The object that it was started on.
     blame: Blame,
+    /// What the call that started it was after.
+    quest: Quest,
 }
 
 #[derive(Clone)]
 pub(super) enum Role {
-    /// A send or a receive.
-    Once,
+    /// A send, or a receive with what it expects.
+    Once(Mark),
     /// A collective, or an access to a window or a file, none of which can be cancelled.
     Binding,
     Persistent(Rc<Persistent>),
@@ -51,8 +54,8 @@ pub(super) enum Role {
 
 impl Call<'_> {
     #[inline]
-    pub(super) fn hand_out(&self, at: Pointer, request: Request) -> Result {
-        self.hand_out_as(at, Some(request), Role::Once)
+    pub(super) fn hand_out(&self, at: Pointer, request: Request, expected: Mark) -> Result {
+        self.hand_out_as(at, Some(request), Role::Once(expected))
     }
 
     #[inline]
@@ -61,16 +64,17 @@ impl Call<'_> {
             request,
             role,
             blame: self.blame,
+            quest: self.rank.gauge.quest(),
         };
         self.write(at, self.rank.requests.insert(pending)?)
     }
 
     /// `None` if the handle is null, or that of an idle persistent request.
     #[inline]
-    pub(super) fn active_request(&self, handle: i32) -> Result<Option<Request>> {
+    pub(super) fn active_request(&self, handle: i32) -> Result<Option<(Request, Quest)>> {
         match handle {
             MPI_REQUEST_NULL => Ok(None),
-            _ => (self.rank.requests).with(handle, |pending| pending.request.clone()),
+            _ => (self.rank.requests).with(handle, |it| Some((it.request.clone()?, it.quest))),
         }
     }
 
@@ -86,14 +90,16 @@ impl Call<'_> {
             self.rank.requests.remove(handle)?;
             self.write(at, MPI_REQUEST_NULL)?;
         }
-        let status = match role {
-            Role::Generalized(generalized) => generalized.query_and_free(self)?,
-            _ => status,
+        let checked = match role {
+            Role::Generalized(generalized) => Ok(generalized.query_and_free(self)?),
+            Role::Once(expected) => check_type(status, expected),
+            Role::Persistent(persistent) => check_type(status, persistent.expected()),
+            Role::Binding => Ok(status),
         };
-        if status.error.is_some() {
+        if !checked.as_ref().is_ok_and(|status| status.error.is_none()) {
             self.blame = blame;
         }
-        Ok(status)
+        checked
     }
 
     fn pending(&mut self, handle: i32) -> Result<Pending> {
@@ -111,7 +117,8 @@ pub(super) fn start(call: &mut Call, at: Pointer) -> Result {
         return Err(Fault::new(MPI_ERR_REQUEST, cause));
     };
     let request = persistent.start(call)?;
-    (call.rank.requests).with(handle, |pending| pending.request = Some(request))
+    let started = (Some(request), call.rank.gauge.quest());
+    (call.rank.requests).with(handle, |it| (it.request, it.quest) = started)
 }
 
 pub(super) fn startall(call: &mut Call, count: i32, requests: Pointer) -> Result {
@@ -125,7 +132,7 @@ pub(super) fn cancel(call: &mut Call, at: Pointer) -> Result {
         request.ok_or_else(|| Fault::new(MPI_ERR_REQUEST, "the request is not active"))?;
     match role {
         Role::Generalized(generalized) => generalized.cancel(call, request.status().is_some())?,
-        Role::Once | Role::Persistent(_) => call.rank.port.cancel(&request),
+        Role::Once(_) | Role::Persistent(_) => call.rank.port.cancel(&request),
         Role::Binding => {}
     }
     Ok(())
@@ -154,7 +161,7 @@ pub(super) fn free(call: &mut Call, at: Pointer) -> Result {
 
 pub(super) fn get_status(call: &mut Call, handle: i32, flag: Pointer, status: Pointer) -> Result {
     let mut found = Some(Status::default());
-    if let Some(request) = call.active_request(handle)? {
+    if let Some((request, _)) = call.active_request(handle)? {
         let role = call.pending(handle)?.role;
         found = call.test(|| request.status())?;
         if let (Some(_), Role::Generalized(generalized)) = (found, role) {

@@ -17,7 +17,7 @@ impl Call<'_> {
         tag: i32,
         comm: i32,
     ) -> Option<()> {
-        let payload = self.plain_buffer(buf, count, datatype)?;
+        let payload = (self.plain_buffer(buf, count, datatype)).filter(|_| self.rank.may_hurry)?;
         let send = |comm: &Comm| {
             comm.send_at_once(peer(comm, to)?, tag, &payload)
                 .then_some(())
@@ -33,7 +33,7 @@ impl Call<'_> {
         tag: i32,
         comm: i32,
     ) -> Option<Status> {
-        let buffer = self.plain_buffer(buf, count, datatype)?;
+        let buffer = (self.plain_buffer(buf, count, datatype)).filter(|_| self.rank.may_hurry)?;
         let tag = match tag {
             MPI_ANY_TAG => None,
             0.. => Some(tag),

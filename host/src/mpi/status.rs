@@ -2,7 +2,7 @@
 //! was cancelled.
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Error, Status};
+use gangway_mpi::{Error, Mark, Status};
 
 use super::call::{Call, Pointer};
 use super::fault::{Fault, Result, class_of};
@@ -18,6 +18,7 @@ pub(super) const FROM_NOBODY: Status = Status {
     len: 0,
     error: None,
     cancelled: false,
+    mark: Mark::ANY,
 };
 
 #[inline]
@@ -75,6 +76,7 @@ pub(super) fn decode(words: [i32; WORDS]) -> Status {
         len: bytemuck::cast::<_, u64>([low, high]) as usize,
         error: None,
         cancelled: cancelled != 0,
+        mark: Mark::ANY,
     }
 }
 

@@ -9,7 +9,8 @@ use std::time::Duration;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::Usage;
 use gangway_wire::journal::Journal;
-use gangway_wire::protocol::{Cue, Output, ShareEnd, StepKey};
+use gangway_wire::protocol::{Cue, Output, ShareEnd, Sighting, StepKey};
+use gangway_wire::timeline::Timeline;
 use parking_lot::Mutex;
 use tokio::process::ChildStdin;
 use tokio::sync::watch;
@@ -18,6 +19,7 @@ use tokio::time::Instant;
 use super::collect::Results;
 use super::input::Input;
 use super::steps::Home;
+use crate::runner::Window;
 
 /// Where a share's task and the conversations about it meet.
 pub(super) struct Held {
@@ -26,7 +28,7 @@ pub(super) struct Held {
     state: watch::Sender<State>,
 }
 
-/// Nothing here is ever taken back, and only the start's deadline is replaced.
+/// Nothing but the window is ever taken back, and only the start's deadline is replaced.
 #[derive(Default)]
 pub(super) struct State {
     pub start: Option<Start>,
@@ -35,6 +37,8 @@ pub(super) struct State {
     /// If inner steps may run in it.
     pub home: Option<Arc<Home>>,
     pub ready: Option<Option<PeerCard>>,
+    /// Taken back when the runner stops, since a kept one goes on to show another task.
+    pub window: Option<Arc<Window>>,
     /// Set once the runner is dead, and its cores and devices are free.
     pub ended: Option<Ended>,
     pub collected: Option<Arc<Collected>>,
@@ -66,6 +70,8 @@ pub(super) struct Collected {
     pub results: Option<Results>,
     pub notes: Vec<String>,
     pub unopened: Vec<String>,
+    pub sighting: Option<Box<Sighting>>,
+    pub timelines: Vec<Timeline>,
 }
 
 impl Held {

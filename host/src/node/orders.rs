@@ -46,6 +46,14 @@ async fn converse(site: Arc<Site>, send: &mut SendStream, mut recv: RecvStream) 
             let answer = off_thread(look).await.map_err(|error| error.to_string());
             frame::write(send, &answer).await
         }
+        Order::Profile(key) => {
+            let held = site.shares.get(key);
+            let sighting = held.and_then(|held| match held.look(|it| it.window.clone()) {
+                Some(window) => window.sighting(),
+                None => held.look(|it| it.collected.as_ref()?.sighting.as_deref().cloned()),
+            });
+            frame::write(send, &sighting.map(|it| it.profile)).await
+        }
         Order::Measure => measure::take_part(&site, send, recv).await,
     }
 }
@@ -103,10 +111,14 @@ async fn report(held: &Held, mut cursor: u64, reports: &mut SendStream) -> io::R
 
     let collected = held.when(|state| state.collected.clone()).await;
     notes.extend_from_slice(&collected.notes);
+    for timeline in &collected.timelines {
+        frame::write(reports, &Report::Timeline(Box::new(timeline.clone()))).await?;
+    }
     let last = Report::Collected {
         results: collected.results.as_ref().map(|results| results.hash),
         notes,
         unopened: collected.unopened.clone(),
+        sighting: collected.sighting.clone(),
     };
     frame::write(reports, &last).await
 }

@@ -156,14 +156,17 @@ impl Life {
             Some(Ok(card)) => {
                 let pipe = runner.take_stdin().filter(|_| self.share.has_input);
                 *held.input.lock().await = Input::new(pipe);
-                held.update(|state| state.ready = Some(card));
+                held.update(|state| (state.ready, state.window) = (Some(card), runner.window()));
                 Ok(self.start_on_cue(&mut runner).await)
             }
             Some(Err(cause)) => Err(cause.into()),
             None => Ok(ShareEnd::Stopped),
         };
         calls.shutdown().await;
+        held.update(|state| state.window = None);
         let parting = runner.part().await;
+        self.collected.sighting = parting.sighting.map(Box::new);
+        self.collected.timelines = parting.timelines;
         (self.usage, self.collected.unopened) = (parting.usage, parting.unopened);
         if let Some((runner, kinship)) = parting.idle.zip(kinship) {
             (site.kept).keep(runner, kinship, site.config.offer.cpus as usize);

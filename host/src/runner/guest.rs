@@ -31,6 +31,7 @@ pub(super) struct Guest {
     max_memory: u64,
     limits: Limits,
     blas_threads: u32,
+    is_strict: bool,
     uplink: &'static Uplink,
 }
 
@@ -68,6 +69,7 @@ impl Guest {
             max_memory: plan.memory_per_rank,
             limits: plan.limits.clone(),
             blas_threads: guest.blas_threads.unwrap_or(1),
+            is_strict: plan.manner.strict,
             uplink,
         })
     }
@@ -117,7 +119,7 @@ impl Guest {
         let (rank, uplink) = (port.world_rank(), self.uplink);
         let unopened = self.unopened.clone();
         Provisions {
-            mpi: mpi::State::new(port, self.node_name.clone(), &self.limits),
+            mpi: mpi::State::new(port, self.node_name.clone(), &self.limits, self.is_strict),
             surroundings: Surroundings {
                 args: self.args.clone(),
                 environment: self.environment(rank),

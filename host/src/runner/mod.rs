@@ -3,7 +3,8 @@
 //! In the node, [`Runner`] gives a `blank` process a [`Plan`] and hears from it through `inbox`
 //! and `lines`. In the process itself, `process` runs the ranks, as a `guest`, a `script` or `hpl`, and
 //! speaks through `uplink`. `protocol` is what passes between the two. `unopened` and `usage`
-//! are what can be learnt even of a runner that was killed. `allotment` is what it may spend.
+//! are what can be learnt even of a runner that was killed. So is the `window`, in which its `watch`
+//! shows what the ranks do. `allotment` is what it may spend.
 //!
 //! A runner may be kept for an array's next task: `series` is then its life, `reuse` the node's side
 //! of that, and `gauge` counts what each task used.
@@ -24,12 +25,15 @@ mod series;
 mod unopened;
 mod uplink;
 mod usage;
+mod watch;
+mod window;
 
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -47,6 +51,7 @@ pub use self::plan::{Grant, GuestPlan, Handover, HplPlan, Plan, ScriptPlan, Work
 pub(crate) use self::process::child_main;
 use self::protocol::{Order, Report, Start};
 pub use self::reuse::Parting;
+pub use self::window::Window;
 use crate::budget::Spent;
 
 /// How much of a crashed runner's stderr goes into the reason for its end.
@@ -91,6 +96,7 @@ pub struct Runner {
     /// Whether the node is why it died, if it died of SIGKILL.
     was_killed: bool,
     unopened: Option<File>,
+    window: Option<Arc<Window>>,
     usage: Usage,
     is_ready: bool,
     /// Whether it is kept, and its task is over.
@@ -121,6 +127,14 @@ impl Runner {
         protocol::send_descriptor(&link, handover.socket.as_ref().map(AsFd::as_fd))?;
         protocol::send_descriptor(&link, handover.working_dir)?;
         protocol::send_descriptor(&link, unopened.as_ref().map(AsFd::as_fd))?;
+        let has_ranks = !matches!(plan.work, Work::Script(_));
+        let window = has_ranks.then(|| Window::create(&plan)).transpose()?;
+        match &window {
+            Some(it) => {
+                it.with_file(|file| protocol::send_descriptor(&link, Some(file.as_fd())))?
+            }
+            None => protocol::send_descriptor(&link, None)?,
+        }
         link.set_nonblocking(true)?;
         Ok(Self {
             gauge: (child.id().filter(|_| plan.is_kept())).and_then(|pid| Gauge::attach(pid).ok()),
@@ -136,6 +150,7 @@ impl Runner {
             plan,
             was_killed: false,
             unopened,
+            window: window.map(Arc::new),
             usage: Usage::default(),
         })
     }
@@ -184,6 +199,10 @@ impl Runner {
         if let Ok(order) = protocol::encode_order(&Order::Revise { time_left }) {
             let _ = self.link.try_write(&order);
         }
+    }
+
+    pub fn window(&self) -> Option<Arc<Window>> {
+        self.window.clone()
     }
 
     /// The pipe to rank 0's standard input. Rank 0 reads its end once this is dropped.

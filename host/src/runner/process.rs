@@ -4,10 +4,10 @@ use std::io;
 use std::net::UdpSocket;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
-use gangway_mpi::{Fabric, FabricConfig, NetworkConfig, Port, Socket};
+use gangway_mpi::{Fabric, FabricConfig, Gauge, NetworkConfig, Port, Socket};
 use gangway_wire::gang::{Outcome, PeerCard};
 use gangway_wire::identity::Identity;
 use rustix::event::PollFlags;
@@ -18,6 +18,7 @@ use super::hpl::Hpl;
 use super::protocol::{self, Order, Start};
 use super::script::Evaluator;
 use super::uplink::Uplink;
+use super::window::Painter;
 use super::{Plan, Work, series};
 use crate::sandbox::{self, Deadline, Failure};
 use crate::{child, confine};
@@ -26,7 +27,7 @@ use crate::{child, confine};
 /// says why.
 const LAST_WORDS: Duration = Duration::from_millis(100);
 /// How long after the walltime a runner ends itself, in case its node is suspended.
-pub(super) const OVERTIME: Duration = Duration::from_millis(100);
+const OVERTIME: Duration = Duration::from_millis(100);
 
 /// A program that is loaded, and ready to be run by any number of ranks.
 pub(super) trait Body: Send + Sync {
@@ -54,24 +55,50 @@ pub(super) fn broken(error: &wasmtime::Error) -> Outcome {
     Outcome::Broken { reason }
 }
 
-pub(super) fn failed(rank: u32, failure: Failure) -> Outcome {
-    Outcome::RankFailed {
-        rank,
-        exit_code: failure.exit_code,
-        summary: failure.summary,
-        backtrace: failure.backtrace,
-    }
-}
-
-/// Follows changes to the deadline, and ends the process once it has passed or the node has gone.
+/// Watches the ranks, follows changes to the deadline, and ends the process once that has passed or
+/// the node has gone.
 fn keep_time(uplink: &Uplink, deadline: &Deadline) -> ! {
-    let last_moment = || deadline.get()?.checked_add(OVERTIME);
-    while child::wait_for_parent(uplink.socket(), PollFlags::IN, last_moment())
+    while await_order(uplink, deadline, || false)
         && let Ok(Order::Revise { time_left }) = protocol::read_order(uplink.socket())
     {
         deadline.set(time_left);
     }
     child::exit(1)
+}
+
+/// Gives false if the time is up first. `is_due` says whether a step is about to begin.
+pub(super) fn await_order(uplink: &Uplink, deadline: &Deadline, is_due: impl Fn() -> bool) -> bool {
+    let last_moment = deadline.get().and_then(|it| it.checked_add(OVERTIME));
+    while last_moment.is_none_or(|it| Instant::now() < it) {
+        let wake = (uplink
+            .watch
+            .next_look(is_due())
+            .into_iter()
+            .chain(last_moment))
+        .min();
+        if child::wait_for_parent(uplink.socket(), PollFlags::IN, wake) {
+            return true;
+        }
+        uplink.watch.look();
+    }
+    // The order may be the one that moves the deadline.
+    child::wait_for_parent(uplink.socket(), PollFlags::IN, last_moment)
+}
+
+/// How the rank's end bears on its runner's.
+pub(super) fn judge(rank: u32, gauge: &Gauge, result: Result<(), Failure>) -> Outcome {
+    gauge.end();
+    let place = || result.as_ref().err().and_then(Failure::place);
+    match (gauge.describe_site(|site| site.place = place()), result) {
+        (true, _) => Outcome::Deadlock,
+        (false, Ok(())) => Outcome::Success,
+        (false, Err(failure)) => Outcome::RankFailed {
+            rank,
+            exit_code: failure.exit_code,
+            summary: failure.summary,
+            backtrace: failure.backtrace,
+        },
+    }
 }
 
 /// The link arrives as stdout.
@@ -85,6 +112,8 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     let mut socket = protocol::receive_descriptor(uplink.socket())?;
     let working_dir = protocol::receive_descriptor(uplink.socket())?;
     let unopened = protocol::receive_descriptor(uplink.socket())?;
+    let window = protocol::receive_descriptor(uplink.socket())?;
+    (uplink.watch).show_through(window.map(|file| Painter::new(file.into())));
     let plan: Plan = protocol::read_order(uplink.socket())?;
     confine::yield_memory_first(plan.memory_is_reserved);
     if let (Work::Guest(guest), true) = (&plan.work, plan.is_kept()) {
@@ -135,6 +164,7 @@ fn launch(uplink: &'static Uplink) -> wasmtime::Result<Deadline> {
     })?;
 
     body.prepare(&fabric)?;
+    uplink.watch.begin(&fabric, &plan);
     let shared = deadline.clone();
     spawn_ranks(uplink, &fabric, &plan, move |port| {
         body.run(port, shared.clone())
@@ -153,17 +183,22 @@ fn spawn_ranks(
     let (ranks, spans_nodes) = (plan.local_ranks(), plan.spans_nodes());
     let body = Arc::new(body);
     let running = Arc::new(AtomicUsize::new(ranks.len()));
+    let is_deadlocked = Arc::new(AtomicBool::new(false));
     for (index, rank) in ranks.into_iter().enumerate() {
         let cores = plan.cores.get(index).cloned().unwrap_or_default();
         let (body, running, fabric) = (Arc::clone(&body), Arc::clone(&running), fabric.clone());
+        let is_deadlocked = Arc::clone(&is_deadlocked);
         let thread = std::thread::Builder::new()
             .name(format!("rank {rank}"))
             .stack_size(sandbox::thread_stack(&plan.limits));
         thread.spawn(move || {
             pin(&cores);
-            let result = body(fabric.port(rank));
-            if let Err(failure) = result {
-                uplink.decide(failed(rank, failure));
+            let port = fabric.port(rank);
+            let gauge = port.gauge().clone();
+            match judge(rank, &gauge, body(port)) {
+                Outcome::Success => {}
+                Outcome::Deadlock => is_deadlocked.store(true, Ordering::Release),
+                failure => uplink.decide(failure),
             }
             let is_last = running.fetch_sub(1, Ordering::AcqRel) == 1;
             if uplink.is_decided() {
@@ -172,6 +207,10 @@ fn spawn_ranks(
                 }
                 uplink.leave(|| fabric.abort());
             } else if is_last {
+                // Before the goodbyes, so that a peer which is lost meanwhile does not hide it.
+                if is_deadlocked.load(Ordering::Acquire) {
+                    uplink.decide(Outcome::Deadlock);
+                }
                 fabric.finish();
                 uplink.end(Outcome::Success);
             }

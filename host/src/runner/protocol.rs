@@ -1,7 +1,7 @@
 //! What a node and its runner say to each other, over one Unix socket.
 //!
-//! The node sends three bytes, each of which may carry a descriptor: the gang's UDP socket, the
-//! working directory, and the file for `unopened`. Then come a [`Plan`], later a
+//! The node sends four bytes, each of which may carry a descriptor: the gang's UDP socket, the
+//! working directory, and the files for `unopened` and `window`. Then come a [`Plan`], later a
 //! [`Start`], and any number of [`Order`]s, each as a length and postcard. The runner sends
 //! frames: a [`Header`], then guest output or a postcard [`Report`].
 

@@ -3,10 +3,12 @@
 use std::io::ErrorKind;
 
 use gangway_wire::job::Usage;
+use gangway_wire::protocol::Sighting;
+use gangway_wire::timeline::Timeline;
 use gangway_wire::units::Size;
 
 use super::inbox::Inbox;
-use super::{Plan, Runner, unopened};
+use super::{Plan, Runner, Window, unopened};
 
 /// What an idle runner holds is in no lease, and would count towards the next task's peak.
 const MAX_HELD: Size = Size(6 << 20);
@@ -16,26 +18,37 @@ pub struct Parting {
     pub usage: Usage,
     /// The paths that its ranks failed to open.
     pub unopened: Vec<String>,
+    pub sighting: Option<Sighting>,
+    pub timelines: Vec<Timeline>,
     /// The runner, if it can take another task. Otherwise it is dead.
     pub idle: Option<Runner>,
 }
 
 impl Runner {
     pub async fn part(mut self) -> Parting {
-        if let Some(usage) = self.count_task() {
-            return Parting {
-                usage,
-                unopened: (self.unopened.as_ref().map(unopened::take)).unwrap_or_default(),
-                idle: Some(self),
-            };
-        }
-        let counted = self.gauge.as_ref().map(|gauge| gauge.counted);
-        let (mut usage, unopened) = self.bury().await;
-        usage.cpu = usage.cpu.saturating_sub(counted.unwrap_or_default());
+        let (window, is_traced) = (self.window(), self.plan.manner.trace.is_some());
+        let (usage, unopened, mut idle) = match self.count_task() {
+            Some(usage) => {
+                let unopened = self.unopened.as_ref().map(unopened::take);
+                (usage, unopened.unwrap_or_default(), Some(self))
+            }
+            None => {
+                let counted = self.gauge.as_ref().map(|gauge| gauge.counted);
+                let (mut usage, unopened) = self.bury().await;
+                usage.cpu = usage.cpu.saturating_sub(counted.unwrap_or_default());
+                (usage, unopened, None)
+            }
+        };
+        let window = window.as_deref();
+        let sighting = window.and_then(Window::sighting);
+        let timelines = window.filter(|_| is_traced).map(Window::timelines);
+        idle.take_if(|_| window.is_some_and(|it| it.clear().is_err()));
         Parting {
             usage,
             unopened,
-            idle: None,
+            sighting,
+            timelines: timelines.unwrap_or_default(),
+            idle,
         }
     }
 

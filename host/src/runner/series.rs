@@ -7,11 +7,10 @@ use std::sync::{Arc, mpsc};
 
 use gangway_mpi::{Fabric, FabricConfig};
 use gangway_wire::gang::Outcome;
-use rustix::event::PollFlags;
 use rustix::thread::{sched_getaffinity, sched_setaffinity, set_name};
 
 use super::guest::Guest;
-use super::process::{self, Body, OVERTIME};
+use super::process::{self, Body};
 use super::protocol::{self, Order};
 use super::uplink::Uplink;
 use super::{Plan, Work};
@@ -42,7 +41,7 @@ pub(super) fn serve(
                 process::pin(&cores.concat());
             }
             let _ = set_name(c"rank 0");
-            match run(&guest, ground.as_ref(), &plan, deadline) {
+            match run(&guest, ground.as_ref(), &plan, deadline, uplink) {
                 Ok(Outcome::Success) if heap::used() <= most_heap => {}
                 Ok(outcome) => uplink.end(outcome),
                 Err(error) => uplink.end(process::broken(&error)),
@@ -56,8 +55,7 @@ pub(super) fn serve(
 
     let mut deadline = Deadline::default();
     loop {
-        let last_moment = deadline.get().and_then(|it| it.checked_add(OVERTIME));
-        if !child::wait_for_parent(uplink.socket(), PollFlags::IN, last_moment) {
+        if !process::await_order(uplink, &deadline, || is_running.load(Ordering::Acquire)) {
             if is_running.load(Ordering::Acquire) {
                 child::exit(1);
             }
@@ -82,6 +80,7 @@ fn run(
     ground: Option<&OwnedFd>,
     plan: &Plan,
     deadline: Deadline,
+    uplink: &Uplink,
 ) -> wasmtime::Result<Outcome> {
     let Work::Guest(task) = &plan.work else {
         wasmtime::bail!("only a module's runner can be kept");
@@ -95,11 +94,12 @@ fn run(
         network: None,
     })?;
     guest.prepare(&fabric)?;
+    uplink.watch.begin(&fabric, plan);
     let port = fabric.port(0);
+    let gauge = port.gauge().clone();
     drop(fabric);
-    // SAFETY: the fabric has no other rank and no network, and only the port holds it.
-    Ok(match unsafe { guest.run_alone(port, deadline) } {
-        Ok(()) => Outcome::Success,
-        Err(failure) => process::failed(0, failure),
-    })
+    // SAFETY: the fabric has no other rank and no network, and only the port and the watch hold it.
+    let outcome = process::judge(0, &gauge, unsafe { guest.run_alone(port, deadline) });
+    uplink.watch.end();
+    Ok(outcome)
 }

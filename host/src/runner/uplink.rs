@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rustix::net::sockopt::set_socket_send_buffer_size;
 
 use super::protocol::{Content, Header, MAX_PAYLOAD, Report};
+use super::watch::Watch;
 use crate::child;
 
 /// The socket's buffer starts small, so that growing it always makes room for the last report.
@@ -22,6 +23,7 @@ pub(super) struct Uplink {
     writing: Mutex<()>,
     outcome: OnceLock<Outcome>,
     leaving: AtomicBool,
+    pub(super) watch: Watch,
 }
 
 impl Uplink {
@@ -32,6 +34,7 @@ impl Uplink {
             writing: Mutex::new(()),
             outcome: OnceLock::new(),
             leaving: AtomicBool::new(false),
+            watch: Watch::new(),
         })
     }
 
@@ -76,6 +79,7 @@ impl Uplink {
     /// Reports what was decided, calls `farewell` and exits, even while the node takes no output.
     pub(super) fn leave(&self, farewell: impl FnOnce()) -> ! {
         self.leaving.store(true, Ordering::Relaxed);
+        self.watch.end();
         // Without the room, the report waits for the node, as output does.
         let _ = set_socket_send_buffer_size(&self.socket, FINAL_BUFFER);
         let _last_turn = self.writing.lock();

@@ -23,6 +23,30 @@ pub(super) fn lines(trace: &WasmBacktrace) -> Vec<String> {
     lines
 }
 
+/// Takes what [`lines`] gave, and leaves out the file's directory.
+pub(super) fn own_call(lines: &[String]) -> Option<String> {
+    const LIBRARIES: [&str; 5] = [
+        "gangway_sdk",
+        "gangway-sdk",
+        "guest-sdk/",
+        "/rustc/",
+        "core::",
+    ];
+    let is_binding = |line: &str| {
+        let name = line.split(' ').next().unwrap_or(line).trim_end_matches('_');
+        let name = name.strip_prefix(['p', 'P']).unwrap_or(name);
+        let mut functions = gangway_abi::mpi_functions().iter();
+        name.starts_with("gangway_") || functions.any(|it| it.name.eq_ignore_ascii_case(name))
+    };
+    let is_own =
+        |line: &&String| !is_binding(line) && !LIBRARIES.iter().any(|it| line.contains(it));
+    let line = lines.iter().find(is_own)?;
+    Some(match line.rsplit_once(" at ") {
+        Some((name, path)) => format!("{name} at {}", path.rsplit('/').next().unwrap_or(path)),
+        None => line.clone(),
+    })
+}
+
 /// Whether one of the innermost calls is to a function of this name.
 pub(super) fn ends_in(trace: &WasmBacktrace, name: &str) -> bool {
     let innermost = trace.frames().iter().take(8);

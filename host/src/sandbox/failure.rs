@@ -20,6 +20,13 @@ pub(crate) struct Failure {
     pub(crate) backtrace: Vec<String>,
 }
 
+impl Failure {
+    /// The innermost call that is the program's own, rather than a binding's or a library's.
+    pub(crate) fn place(&self) -> Option<String> {
+        backtrace::own_call(&self.backtrace)
+    }
+}
+
 /// Judges how a rank's `_start` came back.
 pub(super) fn judge(
     ending: wasmtime::Result<()>,

@@ -122,7 +122,7 @@ impl Puppet {
             on_spent: drop,
         };
         let guest = Guest {
-            mpi: mpi::State::new(port, "node".into(), &limits()),
+            mpi: mpi::State::new(port, "node".into(), &limits(), false),
             memory,
             wasi: Wasi::new(memory, surroundings, Limit::OpenFiles.default() as usize),
             blas: blas::State::new(1),

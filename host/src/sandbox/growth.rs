@@ -2,7 +2,9 @@
 //! [`GuestMemory`] up to date.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use gangway_mpi::Gauge;
 use wasmtime::ResourceLimiter;
 
 use super::GuestMemory;
@@ -36,6 +38,7 @@ pub(super) struct Growth {
     refusal: Option<Refusal>,
     /// What the process's memory has been charged for all the growth.
     charged: u64,
+    gauge: Option<Arc<Gauge>>,
 }
 
 impl Drop for Growth {
@@ -53,13 +56,15 @@ impl Growth {
             allowed: None,
             refusal: None,
             charged: 0,
+            gauge: None,
         }
     }
 
     /// # Safety
     /// `memory` must be attached to the one linear memory of the store that this governs.
-    pub(super) unsafe fn follow(&mut self, memory: GuestMemory) {
-        self.memory = Some(memory);
+    pub(super) unsafe fn follow(&mut self, memory: GuestMemory, gauge: Arc<Gauge>) {
+        gauge.note_memory(memory.size() as u64);
+        (self.memory, self.gauge) = (Some(memory), Some(gauge));
     }
 
     /// The latest refusal: the likely cause if the rank goes on to fail.
@@ -105,6 +110,7 @@ impl ResourceLimiter for Growth {
             // in place or calls `memory_grow_failed`.
             unsafe { memory.set_size(desired) };
         }
+        self.gauge.iter().for_each(|it| it.note_memory(wanted));
         Ok(true)
     }
 

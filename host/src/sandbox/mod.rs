@@ -95,7 +95,7 @@ impl Program {
     /// The same, and frees all that the rank had.
     ///
     /// # Safety
-    /// Nothing but the rank's own port may hold its fabric, so that nothing outlives its memory.
+    /// Nothing but the rank's own port and an observer may hold its fabric, so that nothing outlives its memory.
     pub(crate) unsafe fn run_alone(&self, provisions: Provisions) -> Result<(), Failure> {
         let limits = provisions.limits.clone();
         self.run_in(&mut self.store(provisions), &limits)
@@ -133,7 +133,7 @@ impl Program {
             // memory. The engine allows it one memory, which never moves or shrinks.
             unsafe {
                 guest.memory.attach(base, size);
-                guest.growth.follow(guest.memory);
+                guest.growth.follow(guest.memory, guest.mpi.gauge());
             }
             guest.memory.grow_in_huge_pages();
         }

@@ -54,7 +54,10 @@ impl Core {
             self.requeue(record, aftermath).await;
         } else {
             self.gather(&mut record, &mut aftermath).await;
-            self.finish(record, aftermath.end).await;
+            let (owner, size) = (record.owner.clone(), record.spec.resources.ranks);
+            // Queued first, so it is on disk by the time that the end is, and with the same sync.
+            let keep = self.keep_observations(&owner, key, size, aftermath.observations);
+            tokio::join!(biased; keep, self.finish(record, aftermath.end));
         }
         // Until now, a crash would have needed what the nodes keep.
         for (line, _) in seats {
@@ -232,6 +235,7 @@ impl Core {
                 let bytes = log.remark(&remark).await.unwrap_or(0);
                 self.quotas.add(&record.owner, bytes);
             }
+            self.forget_observations(&record).await;
             record.requeue(&aftermath.end);
             self.save(&record).await;
             self.mailer.tell(&record);

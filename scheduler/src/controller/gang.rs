@@ -11,13 +11,14 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
-use super::Core;
 use super::lifecycle::RETRY;
 use super::logs::Log;
+use super::profiles::Observations;
 use super::refusal::Refusal;
 use super::roster::Line;
 use super::share::{Follower, Harvest, News};
 use super::verdict::Verdict;
+use super::{Core, deadlock};
 use crate::store::{JobRecord, Tweaks};
 
 /// Long enough to stage large inputs, and compile the largest module on a busy node.
@@ -38,6 +39,7 @@ pub(super) struct Aftermath {
     pub usage: Usage,
     /// From each node that reported to the last.
     pub harvests: Vec<(String, Harvest)>,
+    pub observations: Observations,
     /// The nodes that did not confirm that their runner is gone.
     pub lost: Vec<String>,
 }
@@ -102,6 +104,7 @@ impl Aftermath {
             end: End { at, ending },
             usage: Usage::default(),
             harvests: Vec::new(),
+            observations: Observations::default(),
             lost: Vec::new(),
         }
     }
@@ -284,6 +287,14 @@ impl Gang {
             tracing::error!("cannot write a job's log: {error}");
             tokio::time::sleep(RETRY).await;
         }
+        let (mut observations, mut histories) = (Observations::default(), Vec::new());
+        for harvest in (self.seats.iter_mut()).filter_map(|seat| seat.last.as_mut()?.as_mut()) {
+            observations.timelines.append(&mut harvest.timelines);
+            if let Some(sighting) = harvest.sighting.take() {
+                observations.nodes.push(sighting.profile);
+                histories.extend(sighting.histories);
+            }
+        }
         let ends = || self.seats.iter().map(|seat| seat.ended);
         let lost = self.seats.iter().filter(|seat| seat.ended.is_none());
         Aftermath {
@@ -297,8 +308,9 @@ impl Gang {
                     .map(|end| end.map_or_else(Time::now, |(at, _)| at))
                     .max())
                 .unwrap_or_else(Time::now),
-                ending: self.verdict.ending(),
+                ending: (self.verdict).ending(|| deadlock::report(&observations.nodes, &histories)),
             },
+            observations,
             harvests: (self.seats.into_iter())
                 .filter_map(|seat| Some((seat.name, seat.last??)))
                 .collect(),

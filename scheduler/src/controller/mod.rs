@@ -11,6 +11,7 @@
 //! | `arrays`, `steering`, `outlook` | issues an array's tasks; holds, extensions and bookings; reasons and expected starts |
 //! | `attempt`, `gang`, `share`, `verdict` | one try at running a job; runs a step on its nodes; follows one of them; picks the true cause |
 //! | `allocation`, `variables` | the inner steps of scripts and `salloc`; what Slurm would tell them |
+//! | `profiles`, `deadlock` | where ranks' time went; the words for a deadlock |
 //! | `logs`, `blobs`, `courier`, `harvest`, `housekeeping` | output; modules and files; bringing results in; merging them; what expires |
 
 mod admin;
@@ -20,6 +21,7 @@ mod arrays;
 mod attempt;
 mod blobs;
 mod courier;
+mod deadlock;
 mod following;
 mod gang;
 mod gates;
@@ -32,6 +34,7 @@ mod mail;
 mod members;
 mod netcheck;
 mod outlook;
+mod profiles;
 mod queue;
 mod quota;
 mod refusal;

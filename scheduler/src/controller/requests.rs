@@ -33,6 +33,8 @@ pub(super) async fn answer(
     let _turn = match request {
         ClientRequest::Queue
         | ClientRequest::Steps(_)
+        | ClientRequest::Profile { .. }
+        | ClientRequest::Timelines(_)
         | ClientRequest::History { .. }
         | ClientRequest::Tasks { .. } => Some(allowance.listings.take().await),
         ClientRequest::Locate { .. } | ClientRequest::Test(_) => Some(allowance.work.take().await),
@@ -190,7 +192,14 @@ pub(super) async fn answer(
             core.stop(job, ending);
             show(core.end_of(job).await?)
         }
-        ClientRequest::Profile { .. } => Reply::Done,
+        ClientRequest::Profile { job, step } => {
+            let record = core.own(allowance, user, job).await?;
+            core.send_profile(&record, step, send).await?
+        }
+        ClientRequest::Timelines(job) => {
+            core.own(allowance, user, job).await?;
+            core.send_timelines(job, send).await?
+        }
         ClientRequest::Nodes => Reply::Nodes(core.queue.lock().nodes()),
     }))
 }

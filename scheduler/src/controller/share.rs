@@ -6,7 +6,8 @@ use std::sync::Arc;
 use gangway_wire::gang::PeerCard;
 use gangway_wire::job::{Ending, Usage};
 use gangway_wire::manifest::Manifest;
-use gangway_wire::protocol::{Cue, Order, Report, Share, ShareEnd, StepKey};
+use gangway_wire::protocol::{Cue, Order, Report, Share, ShareEnd, Sighting, StepKey};
+use gangway_wire::timeline::{MAX_SPANS, Timeline};
 use gangway_wire::units::Time;
 use gangway_wire::{frame, link};
 use quinn::{Connection, RecvStream};
@@ -34,6 +35,8 @@ pub(super) struct Harvest {
     pub results: Manifest,
     pub notes: Vec<String>,
     pub unopened: Vec<String>,
+    pub sighting: Option<Box<Sighting>>,
+    pub timelines: Vec<Timeline>,
 }
 
 pub(super) struct Follower {
@@ -122,7 +125,7 @@ impl Follower {
         connection: &Connection,
         mut reports: RecvStream,
     ) -> io::Result<Option<Harvest>> {
-        let mut dropped = None;
+        let (mut dropped, mut timelines, mut spans) = (None, Vec::new(), 0);
         loop {
             match frame::read(&mut reports).await? {
                 Report::Unknown => return Ok(None),
@@ -160,10 +163,15 @@ impl Follower {
                     }
                     self.tell(News::Ended(end, Time::now().before(ago), usage));
                 }
+                Report::Timeline(timeline) => {
+                    spans += timeline.spans.len() + 1;
+                    timelines.extend((spans <= 2 * MAX_SPANS).then_some(*timeline));
+                }
                 Report::Collected {
                     results,
                     mut notes,
                     unopened,
+                    sighting,
                 } => {
                     notes.extend(dropped);
                     let results = match results {
@@ -174,6 +182,8 @@ impl Follower {
                         results,
                         notes,
                         unopened,
+                        sighting,
+                        timelines,
                     }));
                 }
             }

@@ -14,6 +14,8 @@ pub(super) struct Verdict {
     cause: Option<Ending>,
     symptom: Option<Ending>,
     cut_short: bool,
+    /// No cause yet, since every node has its own ranks to tell of.
+    is_deadlocked: bool,
 }
 
 impl Verdict {
@@ -25,6 +27,7 @@ impl Verdict {
             cause: None,
             symptom: None,
             cut_short: false,
+            is_deadlocked: false,
         }
     }
 
@@ -56,6 +59,7 @@ impl Verdict {
                     Ending::ScriptFailed { exit_code }
                 }
                 Outcome::Success => return,
+                Outcome::Deadlock => return self.is_deadlocked = true,
                 Outcome::OverLimit(breach) => Ending::OverLimit { node, breach },
                 Outcome::Broken { reason } => Ending::RunnerBroke { node, reason },
                 Outcome::RankFailed {
@@ -80,10 +84,11 @@ impl Verdict {
         self.cause.get_or_insert(cause);
     }
 
-    pub fn ending(self) -> Ending {
+    pub fn ending(self, deadlock: impl FnOnce() -> Ending) -> Ending {
         // With neither cause nor symptom, only the controller's own deadline stops a share.
         let overdue = self.cut_short.then_some(Ending::TimedOut(self.walltime));
         self.cause
+            .or(self.is_deadlocked.then(deadlock))
             .or(self.symptom)
             .or(overdue)
             .unwrap_or(Ending::Completed)
@@ -99,7 +104,7 @@ mod tests {
         for (index, end) in reports {
             verdict.on_share_end(index, end);
         }
-        verdict.ending().to_string()
+        verdict.ending(|| unreachable!()).to_string()
     }
 
     const LOST_B: Option<ShareEnd> = Some(ShareEnd::Finished(Outcome::PeerLost { node: 1 }));

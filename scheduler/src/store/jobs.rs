@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use super::json::Json;
 use super::record::{State, Tweaks};
-use super::{JobRecord, Store, StoreError};
+use super::{JobRecord, Store, StoreError, profiles};
 
 /// How many records are in memory at a time when all are gone through.
 const PAGE: u32 = 512;
@@ -120,7 +120,8 @@ impl Store {
             let deleted = |job: &JobId| delete.query_row([job.0.cast_signed()], read_size).optional().transpose();
             let with_steps = |row: rusqlite::Result<(JobId, String, u64)>| {
                 let (id, owner, bytes) = row?;
-                Ok((id, owner, bytes + super::steps::delete(db, id.0.cast_signed())?))
+                let steps = super::steps::delete(db, id.0.cast_signed())?;
+                Ok((id, owner, bytes + steps + profiles::delete(db, id.0.cast_signed(), None)?))
             };
             jobs.iter().filter_map(deleted).map(with_steps).collect()
         })
@@ -129,9 +130,12 @@ impl Store {
 
     /// The id, owner and size of every job.
     pub async fn job_sizes(&self) -> Result<Vec<(JobId, String, u64)>> {
-        let sql = "SELECT id, owner, coalesce(octet_length(spec), 0) \
-                   + (SELECT coalesce(sum(bytes), 0) FROM steps WHERE job = jobs.id) FROM jobs";
-        self.transact(move |db| db.prepare(sql)?.query_map([], read_size)?.collect())
+        let sql = format!(
+            "SELECT id, owner, coalesce(octet_length(spec), 0) + {} \
+             + (SELECT coalesce(sum(bytes), 0) FROM steps WHERE job = jobs.id) FROM jobs",
+            profiles::BYTES_OF_JOB
+        );
+        self.transact(move |db| db.prepare(&sql)?.query_map([], read_size)?.collect())
             .await
     }
 
@@ -365,7 +369,7 @@ pub(crate) fn stored_size(spec: &JobSpec) -> u64 {
 }
 
 fn read_size(row: &Row) -> rusqlite::Result<(JobId, String, u64)> {
-    let spec = row.get::<_, Option<u32>>(2)?.map_or(0, u64::from);
+    let spec = row.get::<_, Option<i64>>(2)?.map_or(0, i64::cast_unsigned);
     Ok((read_id(row)?, row.get("owner")?, RECORD_BYTES + spec))
 }
 

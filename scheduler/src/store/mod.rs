@@ -7,6 +7,7 @@
 mod cluster;
 mod jobs;
 mod json;
+mod profiles;
 mod record;
 mod steps;
 
@@ -18,11 +19,16 @@ use tokio::sync::oneshot;
 
 pub(crate) use self::cluster::Invitation;
 pub(crate) use self::jobs::{Added, Filter, Pages, RECORD_BYTES, stored_size};
+pub(crate) use self::profiles::ProfileRows;
 pub(crate) use self::record::{Fence, Hold, JobRecord, Seating, Tweaks, redact, redact_ending};
 pub(crate) use self::steps::{OpenStep, StepRecord};
 
 /// Each entry takes the schema one version further. SQLite's `user_version` counts those applied.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("steps.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema.sql"),
+    include_str!("steps.sql"),
+    include_str!("profiles.sql"),
+];
 const MAX_BATCH: usize = 1024;
 
 #[derive(Clone, Debug, thiserror::Error)]

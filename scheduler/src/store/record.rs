@@ -188,6 +188,7 @@ impl JobRecord {
             notes: state.notes.clone(),
             unopened: state.unopened.clone(),
             expires_at: state.expires_at.filter(|_| self.has_unfetched_results()),
+            trace: self.spec.step.manner.trace.clone(),
         }
     }
 
@@ -254,6 +255,9 @@ pub(crate) fn redact_ending(ending: &mut Ending) {
             summary, backtrace, ..
         } => {
             (*summary, *backtrace) = ("failed".into(), Vec::new());
+        }
+        Ending::Deadlock { summary, lines } => {
+            (*summary, *lines) = ("its owner can see where".into(), Vec::new());
         }
         Ending::NotStarted { reason, .. } | Ending::RunnerBroke { reason, .. } => {
             *reason = "its owner can see why".into();

@@ -31,6 +31,7 @@ enum Kind {
 #[derive(Clone, Copy)]
 struct Offer {
     subject: u64,
+    is_fit: bool,
     len: usize,
     from: *const u8,
     to: *mut u8,
@@ -38,23 +39,19 @@ struct Offer {
 
 impl Offer {
     #[inline]
-    fn new(kind: Kind, from: Option<&Buffer>, to: &Buffer) -> Self {
+    fn new(seal: u64, kind: Kind, from: Option<&Buffer>, to: &Buffer) -> Self {
         let from = from.filter(|from| from.len() == to.len());
         let (kind, len, (from, to)) = match from.and_then(Buffer::as_run).zip(to.as_run()) {
             Some(runs) => (kind, to.len(), runs),
             None => (Kind::Unfit, 0, (ptr::dangling_mut(), ptr::dangling_mut())),
         };
         Self {
-            subject: (len as u64) << 8 | kind as u64,
+            subject: ((len as u64) << 8 | kind as u64) ^ seal,
+            is_fit: !matches!(kind, Kind::Unfit),
             len,
             from,
             to,
         }
-    }
-
-    #[inline]
-    fn is_fit(self) -> bool {
-        self.subject != Kind::Unfit as u64
     }
 
     #[inline]
@@ -101,8 +98,9 @@ impl Comm {
         let Some(mut sitting) = self.sit() else {
             return Ok(false);
         };
-        let notices = sitting.step(upcalls, pin_up_barrier)?;
-        Ok(notices.are_all_about(Kind::Barrier as u64))
+        let subject = Kind::Barrier as u64 ^ self.seal();
+        let notices = sitting.step(upcalls, |notice| notice.subject = subject)?;
+        Ok(notices.are_all_about(subject))
     }
 
     /// Gives the same bits as [`Self::allreduce`].
@@ -117,9 +115,9 @@ impl Comm {
         let (Some(kernel), Some(mut sitting)) = (op.kernel(), self.sit()) else {
             return Ok(false);
         };
-        let offer = Offer::new(Kind::Allreduce, Some(mine), result);
+        let offer = Offer::new(self.seal(), Kind::Allreduce, Some(mine), result);
         let notices = sitting.step(upcalls, |notice| offer.pin_up(notice))?;
-        if !offer.is_fit() || !notices.are_all_about(offer.subject) {
+        if !offer.is_fit || !notices.are_all_about(offer.subject) {
             return Ok(false);
         }
         let (size, item) = (self.size(), op.item());
@@ -161,15 +159,18 @@ impl Comm {
         let Some(mut sitting) = self.sit() else {
             return Ok(false);
         };
-        let offer = Offer::new(Kind::Alltoall, outgoing, incoming);
+        let offer = Offer::new(self.seal(), Kind::Alltoall, outgoing, incoming);
         let notices = sitting.step(upcalls, |notice| offer.pin_up(notice))?;
-        if !offer.is_fit() || !notices.are_all_about(offer.subject) {
+        if !offer.is_fit || !notices.are_all_about(offer.subject) {
             return Ok(false);
         }
         let (rank, size) = (self.rank(), self.size());
         let block = offer.len / size;
         // Each starts at a different peer.
         for peer in (rank..size).chain(0..rank) {
+            if peer != rank {
+                (self.port().gauge()).count_to(self.group().world_rank(peer), block);
+            }
             // SAFETY: every source has `size` blocks, and stays until the next step.
             unsafe {
                 let from = offer.source(notices.of(peer)).add(rank * block);

@@ -1,5 +1,6 @@
 //! Communicators: a group with a context of its own, and the messages between its members.
 
+mod agreement;
 mod derive;
 
 use std::cell::{Cell, OnceCell};
@@ -8,7 +9,8 @@ use std::rc::Rc;
 use crate::collective::{ByNode, Round};
 use crate::local::board::{Seat, Sitting};
 use crate::matching::{Envelope, Pattern};
-use crate::{Buffer, Claimed, Group, Port, Request, Result, Status};
+use crate::watch::Ledger;
+use crate::{Buffer, Claimed, Group, Mark, Port, Request, Result, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SendMode {
@@ -35,6 +37,10 @@ impl Lane {
     pub fn of(self, context: u64) -> u64 {
         context << 3 | self as u64
     }
+
+    pub fn holds(self, context: u64) -> bool {
+        self.of(context >> 3) == context
+    }
 }
 
 /// Ranks given to its methods must be among its [`Self::peers`]: see [`Group::check`].
@@ -55,6 +61,9 @@ struct State {
     is_stage: bool,
     by_node: OnceCell<Option<ByNode>>,
     seat: OnceCell<Option<Seat>>,
+    ledger: OnceCell<Rc<Ledger>>,
+    /// The same on all the members that have declared the same collectives.
+    seal: Cell<u64>,
 }
 
 impl State {
@@ -69,6 +78,8 @@ impl State {
             is_stage: false,
             by_node: OnceCell::new(),
             seat: OnceCell::new(),
+            ledger: OnceCell::new(),
+            seal: Cell::new(0),
         }
     }
 }
@@ -141,8 +152,20 @@ impl Comm {
 
     #[inline]
     pub fn send(&self, to: usize, tag: i32, payload: &Buffer, mode: SendMode) -> Request {
-        let to = self.peers().world_rank(to);
-        self.port().send(to, self.envelope(tag), payload, mode)
+        self.send_marked(to, (tag, Mark::ANY), payload, mode)
+    }
+
+    /// A send whose receiver learns its `mark`.
+    #[inline]
+    pub fn send_marked(
+        &self,
+        to: usize,
+        (tag, mark): (i32, Mark),
+        payload: &Buffer,
+        mode: SendMode,
+    ) -> Request {
+        let (to, envelope) = (self.peers().world_rank(to), self.envelope(tag));
+        self.port().send(to, envelope.marked(mark), payload, mode)
     }
 
     /// A standard send, if it can be over at once. Says whether it was made.
@@ -188,7 +211,7 @@ impl Comm {
             self.port(),
             self.group(),
             self.rank(),
-            self.context(Lane::Collective),
+            self.context(Lane::Collective) ^ self.seal(),
             tag,
         )
     }
@@ -198,6 +221,7 @@ impl Comm {
         Self(Rc::new(State {
             collectives: Cell::new(self.next_round().tag()),
             is_stage: true,
+            seal: self.0.seal.clone(),
             ..State::new(self.port().clone(), self.id(), group, rank)
         }))
     }

@@ -3,6 +3,7 @@
 //! A datatype is kept as the tree that built it, so its cost follows its description, not its size.
 
 mod element;
+mod mark;
 mod runs;
 mod walk;
 
@@ -10,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use element::{Element, Scalar};
+pub use mark::Mark;
 pub(crate) use runs::Runs;
 
 use crate::{Error, Result};

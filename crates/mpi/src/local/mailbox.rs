@@ -11,6 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::doorbell::Doorbell;
 use super::ring::{MAX_PAYLOAD, Reader, Ring};
 use super::{Apart, SharedCopy};
+use crate::comm::Lane;
 use crate::matching::{Envelope, Matcher, Pattern};
 use crate::request::{self, Transfer};
 use crate::{Buffer, Status};
@@ -288,6 +289,18 @@ impl OpenMailbox<'_> {
     #[inline]
     pub fn keep_receive(&mut self, pattern: Pattern, receive: Arc<Transfer>) {
         self.queues.waiting.matcher.keep_receive(pattern, receive);
+    }
+
+    /// The tag of a user's message that a waiting receive would take, but for that.
+    pub fn stray_tag(&self) -> Option<i32> {
+        let is_users = |pattern: &&Pattern| Lane::PointToPoint.holds(pattern.context);
+        let matcher = &self.queues.waiting.matcher;
+        let any_tag = |pattern: &Pattern| Pattern {
+            tag: None,
+            ..*pattern
+        };
+        let mut patterns = matcher.patterns().filter(is_users).map(any_tag);
+        patterns.find_map(|pattern| Some(matcher.peek_message(&pattern)?.0.tag))
     }
 
     /// Returns whether `receive` was still unmatched.

@@ -1,13 +1,14 @@
 //! The ranks of one node, and how a message moves from one of them to another.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::board::Boards;
 use super::ring::MAX_PAYLOAD;
 use super::{Mailbox, Message, SharedCopy};
 use crate::matching::Envelope;
 use crate::request::Transfer;
-use crate::{Buffer, Request, SendMode, Status};
+use crate::{Buffer, Gauge, Request, SendMode, Status};
 
 /// Up to this size, a message that comes before its receive is buffered, at the price of a second copy.
 pub(crate) const EAGER_LIMIT: usize = 16 << 10;
@@ -21,10 +22,16 @@ pub(crate) struct Neighbours {
     /// Ranks outnumber cores, so none has a core to spin on or to help with.
     pub crowded: bool,
     pub boards: Boards,
+    /// One for each mailbox: the ranks', and then the agent's if there is a network.
+    gauges: Box<[Arc<Gauge>]>,
+    ranks: usize,
+    pub has_agent: AtomicBool,
+    is_halted: AtomicBool,
 }
 
 impl Neighbours {
-    pub fn new(placement: &[u32], node: u32, crowded: bool) -> Self {
+    /// The first `ranks` of the `placement` are the world.
+    pub fn new(placement: &[u32], ranks: usize, node: u32, crowded: bool) -> Self {
         let mut mailboxes = Vec::new();
         let mut add_mailbox = || {
             mailboxes.push(Mailbox::new(placement.len()));
@@ -34,7 +41,12 @@ impl Neighbours {
             .iter()
             .map(|&home| (home == node).then(&mut add_mailbox))
             .collect();
+        let gauge = |_| Arc::new(Gauge::new(ranks as u32));
         Self {
+            gauges: mailboxes.iter().map(gauge).collect(),
+            ranks: placement[..ranks].iter().filter(|&&it| it == node).count(),
+            has_agent: false.into(),
+            is_halted: false.into(),
             mailboxes: mailboxes.into(),
             mailbox_of,
             crowded,
@@ -50,6 +62,40 @@ impl Neighbours {
     #[inline]
     pub fn mailbox(&self, index: usize) -> &Mailbox {
         &self.mailboxes[index]
+    }
+
+    pub fn gauge(&self, mailbox: usize) -> &Arc<Gauge> {
+        &self.gauges[mailbox]
+    }
+
+    pub fn gauges(&self) -> impl Iterator<Item = &Gauge> {
+        self.gauges.iter().map(Arc::as_ref)
+    }
+
+    /// If some rank sleeps, and every other thread does too or has ended: a count that grows
+    /// whenever one of them wakes.
+    pub fn naps_if_still(&self) -> Option<u64> {
+        let threads = self.ranks + usize::from(self.has_agent.load(Ordering::SeqCst));
+        let (mut naps, mut is_blocked) = (0, false);
+        for (index, mailbox) in self.mailboxes[..threads].iter().enumerate() {
+            if self.gauges[index].has_ended() {
+                naps += mailbox.doorbell().naps();
+            } else {
+                naps += mailbox.doorbell().nap()?;
+                is_blocked |= index < self.ranks;
+            }
+        }
+        is_blocked.then_some(naps)
+    }
+
+    /// Wakes every rank, to find that it waits in vain.
+    pub fn halt(&self) {
+        self.is_halted.store(true, Ordering::SeqCst);
+        self.mailboxes.iter().for_each(|it| it.doorbell().ring());
+    }
+
+    pub fn is_halted(&self) -> bool {
+        self.is_halted.load(Ordering::SeqCst)
     }
 
     /// Takes an unmatched message back from whichever rank here it was sent to.

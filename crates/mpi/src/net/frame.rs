@@ -3,6 +3,7 @@
 use bytes::{Buf, BufMut};
 
 use crate::matching::Envelope;
+use crate::watch::Tally;
 
 pub(crate) const HEADER_LEN: usize = 40;
 
@@ -22,20 +23,45 @@ pub(crate) enum Frame {
         offer: u64,
     },
     /// A receive has matched the offer, and has room for `len` bytes of it.
-    Accept { offer: u64, len: u64 },
+    Accept {
+        offer: u64,
+        len: u64,
+    },
     /// The accepted bytes follow. This alone travels on the bulk stream.
-    Data { offer: u64 },
+    Data {
+        offer: u64,
+    },
     /// Eager messages of this cost have been received, so as much may be sent again.
-    Credit { cost: u64 },
+    Credit {
+        cost: u64,
+    },
     /// Every rank on the sender's node has ended.
     Goodbye,
     /// The sender would cancel an offer. If it has been accepted, there is no answer.
-    Withdraw { offer: u64 },
+    Withdraw {
+        offer: u64,
+    },
     /// The offer will never be accepted.
-    Withdrawn { offer: u64 },
+    Withdrawn {
+        offer: u64,
+    },
+    /// The first node asks for a tally, once the receiver is still.
+    Census,
+    Tally(Tally),
+    /// The gang is deadlocked.
+    Halt,
 }
 
 impl Frame {
+    /// Whether its arrival can lead to a rank's waking. Data is counted apart, when it is whole.
+    pub fn is_stirring(self) -> bool {
+        use Frame::{Accept, Eager, Offer, Withdraw, Withdrawn};
+        matches!(
+            self,
+            Eager { .. } | Offer { .. } | Accept { .. } | Withdraw { .. } | Withdrawn { .. }
+        )
+    }
+
     pub fn encode(self) -> [u8; HEADER_LEN] {
         let none = Envelope {
             context: 0,
@@ -56,6 +82,18 @@ impl Frame {
             Self::Goodbye => (5, 0, none, 0, 0),
             Self::Withdraw { offer } => (6, 0, none, 0, offer),
             Self::Withdrawn { offer } => (7, 0, none, 0, offer),
+            Self::Census => (8, 0, none, 0, 0),
+            Self::Tally(tally) => {
+                let context = tally.naps;
+                (
+                    9,
+                    0,
+                    Envelope { context, ..none },
+                    tally.sent,
+                    tally.received,
+                )
+            }
+            Self::Halt => (10, 0, none, 0, 0),
         };
         let mut header = [0; HEADER_LEN];
         let mut rest = &mut header[..];
@@ -92,6 +130,13 @@ impl Frame {
             5 => Self::Goodbye,
             6 => Self::Withdraw { offer },
             7 => Self::Withdrawn { offer },
+            8 => Self::Census,
+            9 => Self::Tally(Tally {
+                naps: envelope.context,
+                sent: len,
+                received: offer,
+            }),
+            10 => Self::Halt,
             _ => return None,
         })
     }

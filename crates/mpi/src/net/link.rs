@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::census::Census;
 use super::frame::{Frame, HEADER_LEN};
 use super::pieces::{PIECE, Pieces};
 use crate::local::{Message, Neighbours};
@@ -53,6 +54,7 @@ pub(crate) struct Link {
     bulk_header_in: Vec<u8>,
     bulk_in: Option<Flow>,
     pub(super) peer_is_done: bool,
+    pub(super) census: Census,
 }
 
 impl Link {
@@ -73,6 +75,7 @@ impl Link {
             bulk_header_in: Vec::new(),
             bulk_in: None,
             peer_is_done: false,
+            census: Census::default(),
         }
     }
 
@@ -147,6 +150,7 @@ impl Link {
     }
 
     pub(super) fn say(&mut self, frame: Frame) {
+        self.census.sent += u64::from(frame.is_stirring());
         self.control_out.extend_from_slice(&frame.encode());
     }
 
@@ -209,6 +213,7 @@ impl Link {
     }
 
     fn on_frame(&mut self, frame: Frame, payload: &[u8]) -> Option<()> {
+        self.census.received += u64::from(frame.is_stirring());
         match frame {
             Frame::Eager { to, envelope, .. } => {
                 let cost = Message::cost(payload.len());
@@ -250,6 +255,7 @@ impl Link {
                 let len = usize::try_from(len)
                     .ok()
                     .filter(|&len| len <= transfer.buffer.len())?;
+                self.census.sent += 1;
                 self.bulk_out.push_back((
                     offer,
                     Flow {
@@ -279,6 +285,9 @@ impl Link {
                 self.neighbours.complete(&send, Status::CANCELLED);
             }
             Frame::Goodbye => self.peer_is_done = true,
+            Frame::Census => self.census.is_asked = true,
+            Frame::Tally(tally) => self.census.answer = Some(tally),
+            Frame::Halt => self.neighbours.halt(),
             Frame::Data { .. } => return None,
         }
         Some(())
@@ -310,6 +319,7 @@ impl Link {
             }
             self.neighbours.complete(&flow.transfer, flow.status);
             self.bulk_in = None;
+            self.census.received += 1;
         }
     }
 }

@@ -10,6 +10,7 @@ use quinn_proto::{
     ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, Incoming, ServerConfig,
 };
 
+use super::census::Census;
 use super::frame::Frame;
 use super::link::Link;
 use super::pieces::Pieces;
@@ -33,7 +34,7 @@ struct Peer {
     stirred: bool,
 }
 
-pub(super) struct Mesh {
+pub(crate) struct Mesh {
     socket: Arc<Socket>,
     endpoint: Endpoint,
     peers: Vec<Peer>,
@@ -114,6 +115,11 @@ impl Mesh {
     /// When to drive it next, unless a packet comes first.
     pub fn next_timer(&self) -> Option<Instant> {
         self.next_timer
+    }
+
+    /// In order of node.
+    pub(super) fn censuses(&mut self) -> impl Iterator<Item = &mut Census> {
+        self.peers.iter_mut().map(|peer| &mut peer.link.census)
     }
 
     /// Acts on a link, and sends the result at once.

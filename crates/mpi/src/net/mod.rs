@@ -4,7 +4,9 @@
 //! that work itself, which spares each message a wake-up; the thread then keeps out of its way.
 //!
 //! `mesh` holds a `session` (QUIC) and a `link` (our protocol, of `frame`s) for each peer.
+//! `census` is how they find a deadlock.
 
+mod census;
 pub(crate) mod frame;
 mod link;
 mod mesh;
@@ -168,6 +170,14 @@ impl Network {
         let result = shared.mesh.with_link(node, act);
         self.mind_timers(&mut shared);
         result
+    }
+
+    /// Does nothing if the mesh is in use. Its holder may be waiting for the caller, to end the process.
+    pub fn try_with_mesh(&self, act: impl FnOnce(&mut Mesh)) {
+        if let Some(mut shared) = self.shared.try_lock() {
+            act(&mut shared.mesh);
+            self.mind_timers(&mut shared);
+        }
     }
 
     /// Gives back the credit of a buffered message that has now been received.

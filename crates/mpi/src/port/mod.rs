@@ -8,6 +8,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use patience::Patience;
@@ -15,12 +16,15 @@ use scratch::ScratchPool;
 pub use transfers::Claimed;
 
 use crate::local::Mailbox;
-use crate::{Buffer, Comm, Error, Fabric, Group, Request, Result, Status, UserReduction};
+use crate::watch::Ledgers;
+use crate::{
+    Buffer, Comm, Error, Fabric, Function, Gauge, Group, Request, Result, Status, UserReduction,
+};
 
 /// Runs the user's reduction functions. It is called on the rank's thread with no lock held, and
 /// may use the port itself.
 pub trait Upcalls: Sized {
-    type Error;
+    type Error: From<Error>;
 
     fn reduce(&mut self, work: &UserReduction) -> Result<(), Self::Error>;
 
@@ -51,6 +55,8 @@ struct State {
     fabric: Fabric,
     world_rank: u32,
     mailbox: usize,
+    gauge: Arc<Gauge>,
+    ledgers: Ledgers,
     /// Non-blocking collectives, which advance whenever the rank makes progress.
     tasks: RefCell<Vec<Task>>,
     upcalls: RefCell<VecDeque<(UserReduction, Request)>>,
@@ -63,6 +69,8 @@ struct State {
 impl Port {
     pub(crate) fn new(fabric: Fabric, world_rank: u32, mailbox: usize) -> Self {
         Self(Rc::new(State {
+            gauge: fabric.neighbours.gauge(mailbox).clone(),
+            ledgers: Ledgers::default(),
             fabric,
             world_rank,
             mailbox,
@@ -87,6 +95,16 @@ impl Port {
     #[inline]
     pub(crate) fn fabric(&self) -> &Fabric {
         &self.0.fabric
+    }
+
+    #[inline]
+    pub fn gauge(&self) -> &Arc<Gauge> {
+        &self.0.gauge
+    }
+
+    #[inline]
+    pub(crate) fn ledgers(&self) -> &Ledgers {
+        &self.0.ledgers
     }
 
     /// Whether this node's ranks outnumber its cores.
@@ -130,6 +148,7 @@ impl Port {
     #[inline]
     fn note_activity(&self) {
         self.0.activity.update(|count| count + 1);
+        self.0.gauge.set_waiting(false);
     }
 
     /// Work space for one operation. It holds zeros, or what this rank left in it.
@@ -196,6 +215,7 @@ impl Port {
     fn step<U: Upcalls>(&self, upcalls: &mut U) -> Result<(), U::Error> {
         let mut busy = self.mailbox().collect();
         if let Some(copy) = self.mailbox().take_invitation() {
+            self.note_activity();
             self.0.fabric.neighbours.work_on(self.0.mailbox, &copy);
             busy = true;
         }
@@ -245,6 +265,22 @@ impl Port {
         if let Some(value) = ready() {
             return Ok(value);
         }
+        let gauge = &*self.0.gauge;
+        let outer = (!gauge.is_in_call()).then(|| gauge.enter(Function::EXCHANGE));
+        let value = self.keep_waiting(upcalls, ready);
+        gauge.set_waiting(false);
+        if let Some(outer) = outer {
+            gauge.leave(outer);
+        }
+        value
+    }
+
+    #[inline]
+    fn keep_waiting<T, U: Upcalls>(
+        &self,
+        upcalls: &mut U,
+        mut ready: impl FnMut() -> Option<T>,
+    ) -> Result<T, U::Error> {
         let doorbell = self.mailbox().doorbell();
         // An agent has no core of its own.
         let is_agent = self.world_rank() as usize >= self.0.fabric.world.size();
@@ -262,8 +298,9 @@ impl Port {
             self.step(upcalls)?;
             let value = ready();
             let idle = value.is_none() && self.0.activity.get() == activity;
+            self.0.gauge.set_waiting(idle);
             if about_to_sleep && idle {
-                self.sleep();
+                self.sleep(is_agent)?;
             } else if about_to_sleep {
                 doorbell.disarm();
             }
@@ -276,11 +313,20 @@ impl Port {
     }
 
     #[cold]
-    fn sleep(&self) {
+    fn sleep(&self, is_agent: bool) -> Result<()> {
         if let Some(network) = &self.0.fabric.network {
             network.hand_back();
         }
-        self.mailbox().doorbell().sleep();
+        let is_halted = || !is_agent && self.0.fabric.neighbours.is_halted();
+        if !is_halted() {
+            self.mailbox().doorbell().sleep();
+        }
+        if !is_halted() {
+            return Ok(());
+        }
+        let stray_tag = self.mailbox().open().stray_tag();
+        (self.0.gauge).stick(stray_tag, self.0.ledgers.histories(self.world_rank()));
+        Err(Error::Deadlock)
     }
 
     /// Drives a request or a collective to its end.

@@ -31,6 +31,10 @@ impl Port {
     ) -> Request {
         self.note_activity();
         let fabric = self.fabric();
+        match (to as usize) < fabric.world.size() {
+            true => self.gauge().count_to(to, payload.len()),
+            false => self.gauge().count(payload.len()),
+        }
         match fabric.neighbours.find(to) {
             Some(mailbox) => {
                 (fabric.neighbours).send(self.0.mailbox, mailbox, envelope, payload, mode)
@@ -49,7 +53,11 @@ impl Port {
     pub(crate) fn send_at_once(&self, to: u32, envelope: Envelope, payload: &Buffer) -> bool {
         let neighbours = &self.fabric().neighbours;
         let send = |mailbox| neighbours.send_at_once(self.0.mailbox, mailbox, envelope, payload);
-        neighbours.find(to).is_some_and(send)
+        let is_sent = neighbours.find(to).is_some_and(send);
+        if is_sent {
+            self.gauge().count_to(to, payload.len());
+        }
+        is_sent
     }
 
     /// `from` is the world rank of the pattern's source.

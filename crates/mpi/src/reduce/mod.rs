@@ -33,14 +33,43 @@ impl Builtin {
     }
 }
 
+/// As far as ranks can compare it: one user's function cannot be told from another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Operation(Option<Builtin>);
+
+impl Operation {
+    #[rustfmt::skip]
+    const NAMES: [&str; 12] = [
+        "MPI_SUM", "MPI_PROD", "MPI_MIN", "MPI_MAX", "MPI_LAND", "MPI_LOR", "MPI_LXOR",
+        "MPI_BAND", "MPI_BOR", "MPI_BXOR", "MPI_MINLOC", "MPI_MAXLOC",
+    ];
+
+    /// Never 0.
+    #[inline]
+    pub(crate) fn code(self) -> u32 {
+        self.0.map_or(1, |op| 2 + op as u32)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        (self.0).map_or("an operation of its own", |op| Self::NAMES[op as usize])
+    }
+}
+
 /// An operation on a datatype. Every collective applies it in rank order, so it need not commute.
 #[derive(Clone)]
 pub struct Reduction(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Builtin { kernel: Kernel, item: usize },
-    User { token: u64, datatype: Datatype },
+    Builtin {
+        op: Builtin,
+        kernel: Kernel,
+        item: usize,
+    },
+    User {
+        token: u64,
+        datatype: Datatype,
+    },
 }
 
 /// A request to the user's function: set `out` to `left` combined with `right`.
@@ -61,6 +90,7 @@ impl Reduction {
         let element = datatype.element().ok_or(Error::UndefinedReduction)?;
         let kernel = kernels::select(op, element).ok_or(Error::UndefinedReduction)?;
         Ok(Self(Kind::Builtin {
+            op,
             kernel,
             item: element.size(),
         }))
@@ -72,6 +102,14 @@ impl Reduction {
             token,
             datatype: datatype.clone(),
         })
+    }
+
+    #[inline]
+    pub fn operation(&self) -> Operation {
+        match self.0 {
+            Kind::Builtin { op, .. } => Operation(Some(op)),
+            Kind::User { .. } => Operation(None),
+        }
     }
 
     /// `None` if only the user's function can combine values.
@@ -102,7 +140,7 @@ impl Reduction {
     ) -> Result<()> {
         match &self.0 {
             _ if out.is_empty() => {}
-            Kind::Builtin { kernel, item } => kernels::apply(*kernel, *item, left, right, out),
+            Kind::Builtin { kernel, item, .. } => kernels::apply(*kernel, *item, left, right, out),
             Kind::User { token, datatype } => {
                 let (left, right, out) = (left.clone(), right.clone(), out.clone());
                 port.upcall(UserReduction {

@@ -178,6 +178,7 @@ fn check(world: &Comm, events: &[Event], started: &[(usize, Request, Buffer)]) {
             status,
             Status {
                 cancelled: false,
+                mark: Default::default(),
                 origin: Some((from, tag)),
                 len: sent.min(room),
                 error
@@ -264,6 +265,7 @@ fn a_probe_describes_the_message_and_leaves_it() {
                 found,
                 Status {
                     cancelled: false,
+                    mark: Default::default(),
                     origin: Some((1, 7)),
                     len: 8 * len,
                     error: None

@@ -47,6 +47,8 @@ pub(super) const OWN_OPTIONS: &[Known<Fate>] = &[
     long("input-from", Value, Kept),
     long("limit", Value, Kept),
     long("reproducible", Nothing, Kept),
+    long("strict", Nothing, Kept),
+    long("trace", MaybeValue, Kept),
 ];
 
 #[rustfmt::skip]

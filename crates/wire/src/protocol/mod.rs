@@ -20,7 +20,7 @@ pub use self::steps::*;
 use crate::gang::Stream;
 
 /// Both ends state this before anything else, and go on only if they agree.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 /// Whole lines that a job's ranks wrote. Only a very long or an unfinished line lacks its end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

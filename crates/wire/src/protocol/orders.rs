@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{InputChunk, Output};
 use crate::blob::BlobHash;
+use crate::collectives::History;
 use crate::gang::{Outcome, PeerCard};
 use crate::job::{Attempt, JobId, StepId, Usage};
 use crate::native::{Gpus, Kernel};
+use crate::profile::NodeProfile;
 use crate::spec::{Files, StepSpec};
+use crate::timeline::Timeline;
 use crate::units::Size;
 
 /// Names one step of one attempt of a job.
@@ -61,6 +64,8 @@ pub enum Order {
     /// Measures a link as ranks would use it. The node answers with a `Result<PeerCard, String>`, is
     /// sent the `[PeerCard; 2]` of the pair, and answers with a `Result<LinkSpeed, String>`.
     Measure,
+    /// Answered by an `Option<NodeProfile>` of a share that runs.
+    Profile(StepKey),
 }
 
 /// One node's share of a gang.
@@ -121,13 +126,17 @@ pub enum Report {
     /// Left out if the share never got ready. A gang on one node has no card.
     Ready(Option<PeerCard>),
     /// `next` is the cursor from which to go on.
-    Output { output: Output, next: u64 },
+    Output {
+        output: Output,
+        next: u64,
+    },
     /// The runner is gone, its cores and devices are free, and all its output was sent.
     Ended {
         end: ShareEnd,
         ago: Duration,
         usage: Usage,
     },
+    Timeline(Box<Timeline>),
     /// The last report.
     Collected {
         /// The manifest of what the share made or changed in a staged directory, if anything.
@@ -136,7 +145,16 @@ pub enum Report {
         notes: Vec<String>,
         /// The paths that ranks most recently failed to open, each with the cause.
         unopened: Vec<String>,
+        sighting: Option<Box<Sighting>>,
     },
+}
+
+/// What a runner last saw of its ranks.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sighting {
+    pub profile: NodeProfile,
+    /// Only after a deadlock.
+    pub histories: Vec<History>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use crate::member::{Invitee, Member, Secret, Token};
 use crate::node::{Booking, NodeInfo, NodeOffer, PartitionInfo};
 use crate::profile::Profile;
 use crate::spec::JobSpec;
+use crate::timeline::Timeline;
 use crate::units::{Time, Walltime};
 
 /// Opens a conversation with the controller. Any may be answered by [`Reply::Refused`] or [`Reply::Busy`].
@@ -96,6 +97,8 @@ pub enum ClientRequest {
     /// Of a step, or else of the one that runs or ran longest. Answered by a `Profile` for each of
     /// its nodes that has one, then `Done`.
     Profile { job: JobId, step: Option<StepId> },
+    /// Answered by a `Timeline` for each that the job's ended steps left, then `Done`.
+    Timelines(JobId),
 }
 
 /// Which of a job's wishes the cluster can meet, of those that it could do without.
@@ -210,6 +213,7 @@ pub enum Reply {
     StepOver(Box<StepOver>),
     Variables(Vec<(String, String)>),
     Profile(Box<Profile>),
+    Timeline(StepId, Box<Timeline>),
 }
 
 /// How the ranks of two nodes reach each other.

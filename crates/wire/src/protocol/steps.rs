@@ -70,7 +70,7 @@ impl StepOver {
         let failure = (!is_plain).then(|| {
             let (state, cause) = (ending.state(), ending.to_string());
             let cause: Vec<_> = cause.lines().map(escape).collect();
-            let (cause, frames) = (cause.join("\n  "), list(ending.backtrace()));
+            let (cause, frames) = (cause.join("\n  "), list(&ending.particulars()));
             format!("{title} {state}: {cause}{frames}")
         });
         let unopened = (!self.unopened.is_empty())

@@ -1,5 +1,6 @@
 //! The ways in which a collective's arguments describe a block of memory for each peer.
 
+use gangway_abi::constants::MPI_DATATYPE_NULL;
 use gangway_mpi::Buffer;
 
 use crate::mpi::call::{Call, IN_PLACE, Pointer};
@@ -13,6 +14,15 @@ impl Items {
     #[inline]
     pub fn buffer(self, call: &Call) -> Result<Buffer> {
         call.buffer(self.0, self.1, self.2)
+    }
+
+    /// Null if there are no items here.
+    #[inline]
+    pub fn datatype(self) -> i32 {
+        match self {
+            Self(IN_PLACE, ..) | Self(_, 0, _) => MPI_DATATYPE_NULL,
+            Self(.., datatype) => datatype,
+        }
     }
 
     /// `None` for `MPI_IN_PLACE`, if that is `allowed`.
@@ -38,6 +48,14 @@ impl Blocks {
     pub fn is_in_place(self) -> bool {
         let (Self::Even(Items(at, ..)) | Self::Varied(at, ..) | Self::Typed(at, ..)) = self;
         at == IN_PLACE
+    }
+
+    #[inline]
+    pub fn datatype(self) -> i32 {
+        match self {
+            Self::Even(items) => items.datatype(),
+            Self::Varied(..) | Self::Typed(..) => MPI_DATATYPE_NULL,
+        }
     }
 
     /// Even blocks as one buffer.

@@ -8,7 +8,7 @@ mod operations;
 pub(super) mod reductions;
 
 use gangway_abi::constants::*;
-use gangway_mpi::{Buffer, Comm, Reduction};
+use gangway_mpi::{Buffer, Comm, Declaration, Reduction};
 
 pub(super) use self::operations::{UserOp, op_commutative, op_create, op_free};
 use super::call::Call;
@@ -17,6 +17,8 @@ use super::fault::{Fault, Result};
 pub(super) struct Collective {
     comm: Comm,
     plan: Plan,
+    /// Those that this rank sends and receives, where they matter and are single.
+    datatypes: [i32; 2],
 }
 
 /// Buffers, each with the peer that it goes to or comes from.
@@ -48,15 +50,59 @@ impl Plan {
 
     #[inline]
     fn on(self, comm: Comm) -> Result<Collective> {
-        Ok(Collective { comm, plan: self })
+        self.typed_on(comm, [MPI_DATATYPE_NULL; 2])
+    }
+
+    #[inline]
+    fn typed_on(self, comm: Comm, datatypes: [i32; 2]) -> Result<Collective> {
+        Ok(Collective {
+            comm,
+            plan: self,
+            datatypes,
+        })
     }
 }
 
 impl Collective {
+    #[inline]
+    pub fn declare(&self, call: &Call) {
+        let (rank, size) = (self.comm.rank(), self.comm.size());
+        let (root, bytes, op) = match &self.plan {
+            // The two sides have different parts.
+            _ if self.comm.is_inter() => (None, None, None),
+            Plan::Broadcast(buffer, root) => (Some(*root), Some(buffer.len()), None),
+            Plan::Gather(mine, all, root) | Plan::Scatter(all, mine, root) => {
+                let own = mine.as_ref().filter(|_| rank != *root).map(Buffer::len);
+                (Some(*root), own.or(Some(all.len() / size)), None)
+            }
+            Plan::GatherVaried(.., root) | Plan::ScatterVaried(.., root) => {
+                (Some(*root), None, None)
+            }
+            Plan::Allgather(_, all) => (
+                None,
+                Some(all.iter().map(Buffer::len).sum::<usize>() / size),
+                None,
+            ),
+            Plan::Alltoall(_, incoming) => (None, Some(incoming.len() / size), None),
+            Plan::Reduce(mine, _, op, root) => (Some(*root), Some(mine.len()), Some(op)),
+            Plan::Allreduce(mine, _, op)
+            | Plan::ReduceScatter(mine, _, _, op)
+            | Plan::Scan(mine, _, op)
+            | Plan::ExclusiveScan(mine, _, op) => (None, Some(mine.len()), Some(op)),
+            _ => (None, None, None),
+        };
+        let operation = op.map(Reduction::operation);
+        (self.comm).declare(Declaration::new(call.function, root, bytes, operation));
+    }
+
     /// Blocking collectives never match non-blocking ones, so they may go about it in other ways.
     #[inline]
     pub fn run_to_its_end(&self, call: &mut Call) -> Result {
         let comm = &self.comm;
+        self.declare(call);
+        if call.rank.is_strict {
+            call.meet(comm, self.datatypes)?;
+        }
         let is_done = match &self.plan {
             Plan::Barrier => comm.barrier_directly(call)?,
             Plan::Allreduce(mine, result, op) => comm.allreduce_directly(call, mine, result, op)?,

@@ -41,7 +41,7 @@ pub(in crate::mpi) fn bcast(
         Root::Here => Plan::Swap(to_all_peers(&comm, &buffer()?), Vec::new()),
         Root::Beside => Plan::ASIDE,
     };
-    plan.on(comm)
+    plan.typed_on(comm, [Items(buf, count, datatype).datatype(); 2])
 }
 
 /// A gather. Only the root has `all`, and only its own block may be in place.
@@ -64,7 +64,13 @@ fn to_root(call: &mut Call, mine: Items, all: Blocks, root: i32, comm: i32) -> R
         Root::Here => Plan::Swap(Vec::new(), for_each_peer(call, &comm, all)?),
         Root::Beside => Plan::ASIDE,
     };
-    plan.on(comm)
+    let is_root = matches!(root, Root::Within(root) if root == comm.rank());
+    let other = if is_root {
+        all.datatype()
+    } else {
+        mine.datatype()
+    };
+    plan.typed_on(comm, [mine.datatype(), other])
 }
 
 /// A scatter, which is a gather the other way.
@@ -75,14 +81,18 @@ fn from_root(
     root: i32,
     comm: i32,
 ) -> Result<Collective> {
-    let Collective { comm, plan } = to_root(call, mine, all, root, comm)?;
+    let Collective {
+        comm,
+        plan,
+        datatypes,
+    } = to_root(call, mine, all, root, comm)?;
     let plan = match plan {
         Plan::Gather(mine, all, root) => Plan::Scatter(all, mine, root),
         Plan::GatherVaried(mine, all, root) => Plan::ScatterVaried(all, mine, root),
         Plan::Swap(outgoing, incoming) => Plan::Swap(incoming, outgoing),
         other => other,
     };
-    plan.on(comm)
+    plan.typed_on(comm, datatypes)
 }
 
 fn gather_to_all(
@@ -111,7 +121,7 @@ fn gather_to_all(
             all.each(call, comm.size())?,
         ),
     };
-    plan.on(comm)
+    plan.typed_on(comm, [mine.datatype(), all.datatype()])
 }
 
 fn exchange(
@@ -147,7 +157,7 @@ fn exchange(
             incoming.each(call, size)?,
         ),
     };
-    plan.on(comm)
+    plan.typed_on(comm, [outgoing.datatype(), incoming.datatype()])
 }
 
 pub(in crate::mpi) fn gather(

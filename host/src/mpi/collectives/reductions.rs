@@ -42,7 +42,7 @@ pub(in crate::mpi) fn reduce(
         ),
         Root::Beside => Plan::ASIDE,
     };
-    plan.on(comm)
+    plan.typed_on(comm, [datatype; 2])
 }
 
 pub(in crate::mpi) fn allreduce(
@@ -56,7 +56,7 @@ pub(in crate::mpi) fn allreduce(
 ) -> Result<Collective> {
     let (comm, op) = (call.comm(comm)?, call.reduction(op, datatype)?);
     let (mine, result) = operands(call, &comm, Items(send_buf, count, datatype), recv_buf)?;
-    Plan::Allreduce(mine, result, op).on(comm)
+    Plan::Allreduce(mine, result, op).typed_on(comm, [datatype; 2])
 }
 
 pub(in crate::mpi) fn scan<const EXCLUSIVE: bool>(
@@ -81,7 +81,7 @@ pub(in crate::mpi) fn scan<const EXCLUSIVE: bool>(
     } else {
         Plan::Scan
     };
-    plan(mine, result, op).on(comm)
+    plan(mine, result, op).typed_on(comm, [datatype; 2])
 }
 
 pub(in crate::mpi) fn reduce_scatter(
@@ -120,17 +120,17 @@ fn scatter_reduced(
     datatype: i32,
     op: i32,
 ) -> Result<Collective> {
-    let (op, datatype) = (call.reduction(op, datatype)?, call.committed(datatype)?);
+    let (op, layout) = (call.reduction(op, datatype)?, call.committed(datatype)?);
     let counts: Vec<_> = counts.into_iter().map(natural).collect::<Result<_>>()?;
     let input = if send_buf == IN_PLACE && !comm.is_inter() {
         recv_buf
     } else {
         send_buf
     };
-    let mine = call.buffer_at(input.into(), counts.iter().sum(), &datatype)?;
-    let part = call.buffer_at(recv_buf.into(), counts[comm.rank()], &datatype)?;
-    let lens = counts.iter().map(|count| count * datatype.size()).collect();
-    Plan::ReduceScatter(mine, part, lens, op).on(comm)
+    let mine = call.buffer_at(input.into(), counts.iter().sum(), &layout)?;
+    let part = call.buffer_at(recv_buf.into(), counts[comm.rank()], &layout)?;
+    let lens = counts.iter().map(|count| count * layout.size()).collect();
+    Plan::ReduceScatter(mine, part, lens, op).typed_on(comm, [datatype; 2])
 }
 
 pub(in crate::mpi) fn reduce_local(

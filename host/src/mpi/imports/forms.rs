@@ -50,6 +50,7 @@ impl Outcome for Collective {
     }
 
     fn start(self, call: &mut Call) -> Result<Request> {
+        self.declare(call);
         Ok(call.rank.port.spawn(async move { self.run().await }))
     }
 }
@@ -88,15 +89,17 @@ macro_rules! bodies_of_each_arity {
             Function: Fn(&mut Call<'_>, $($type),*) -> Result<Out> + Send + Sync + 'static,
         {
             fn define(self, linker: &mut Linker<Guest>, name: &'static str, when: When) -> Defined {
+                let function = gangway_mpi::Function::named(name);
                 let import = move |caller: Caller<'_, Guest>, $($param: $type),*| {
-                    Call::run(caller, name, when, |call| self(call, $($param),*)?.wait(call).map(drop))
+                    Call::run(caller, function, when, |call| self(call, $($param),*)?.wait(call).map(drop))
                 };
                 linker.func_wrap(MODULE, name, import).map(drop)
             }
 
             fn with_request(self, linker: &mut Linker<Guest>, name: &'static str) -> Defined {
+                let function = gangway_mpi::Function::named(name);
                 let import = move |caller: Caller<'_, Guest>, $($param: $type,)* at: Pointer| {
-                    Call::run(caller, name, When::Running, |call| {
+                    Call::run(caller, function, When::Running, |call| {
                         let request = self(call, $($param),*)?.start(call)?;
                         call.hand_out_as(at, Some(request), Role::Binding)
                     })
@@ -105,8 +108,9 @@ macro_rules! bodies_of_each_arity {
             }
 
             fn with_status(self, linker: &mut Linker<Guest>, name: &'static str) -> Defined {
+                let function = gangway_mpi::Function::named(name);
                 let import = move |caller: Caller<'_, Guest>, $($param: $type,)* at: Pointer| {
-                    Call::run(caller, name, When::Running, |call| {
+                    Call::run(caller, function, When::Running, |call| {
                         let status = self(call, $($param),*)?.wait(call)?;
                         call.report(at, status)
                     })

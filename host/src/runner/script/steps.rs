@@ -81,6 +81,7 @@ pub(super) fn run(
                 scheduler_variables: true,
                 label: step.label,
                 subdirectory: step.subdirectory.to_string_lossy().into(),
+                ..Manner::default()
             },
         },
     });

@@ -120,6 +120,8 @@ impl Allocation {
         call.inputs.take_if(|_| stays_home || !is_staged);
         call.spec.limits = job.step.limits.clone();
         call.spec.reproducible |= job.step.reproducible;
+        call.spec.manner.strict |= job.step.manner.strict;
+        call.spec.manner.trace.clone_from(&job.step.manner.trace);
         let alone = self.as_job(&call, &info)?;
         let uses_blas = {
             let _turn = allowance.work.take().await;

@@ -17,6 +17,7 @@ use super::{Allocation, Holding, Ledger};
 use crate::controller::gang::{self, Aftermath, Gang, Muster, Unready};
 use crate::controller::harvest::{self, Gathered};
 use crate::controller::logs::Log;
+use crate::controller::profiles::Live;
 use crate::controller::refusal::Result;
 use crate::controller::roster::Line;
 use crate::controller::{following, share};
@@ -102,6 +103,18 @@ impl Step {
 }
 
 impl Allocation {
+    pub fn live_step(&self) -> Option<Live> {
+        let ledger = self.ledger.borrow();
+        let runs =
+            |it: &&Arc<Step>| it.state.borrow().has_started && it.state.borrow().over.is_none();
+        let step = ledger.open.values().find(runs)?;
+        Some(Live {
+            key: step.key,
+            size: step.seats.iter().map(|(.., ranks)| ranks).sum(),
+            lines: step.seats.iter().map(|(line, ..)| line.clone()).collect(),
+        })
+    }
+
     pub(super) async fn see_through(self: Arc<Self>, step: Arc<Step>, mut record: StepRecord) {
         let (core, owner) = (&self.core, self.owner());
         // A script goes away only with its job.
@@ -176,7 +189,9 @@ impl Allocation {
         };
         open.over = Some(over.clone());
         record.open = Some(open);
-        self.save(record).await;
+        let (owner, size) = (self.owner(), record.info.ranks);
+        let keep = (self.core).keep_observations(owner, step.key, size, aftermath.observations);
+        tokio::join!(biased; keep, self.save(record));
         self.ledger.send_modify(|ledger| {
             ledger.usage = ledger.usage.and(record.info.usage);
             ledger.add_layers(&record.layers);
