@@ -28,12 +28,20 @@ pub fn write(timelines: &[(StepId, Timeline)], mut to: impl Write) -> io::Result
         let args = json!({"name": format!("rank {rank}")});
         emit(json!({"ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": args}))?;
     }
+    let mut last_ends = BTreeMap::new();
     for (step, timeline) in timelines {
+        let ended = timeline.spans.iter().filter(|it| it.calls > 0);
+        let last = last_ends.entry((step, timeline.rank)).or_default();
+        *last = ended.map(|it| it.end).max().max(*last);
+    }
+    for (step, timeline) in timelines {
+        let is_last_word =
+            |it: &&Span| it.calls > 0 || last_ends[&(step, timeline.rank)] <= Some(it.start);
         let pid = processes[&timeline.node];
         let offset = (timeline.epoch - origin).as_nanos() as f64;
-        for span in &timeline.spans {
+        for span in timeline.spans.iter().filter(is_last_word) {
             emit(json!({
-                "ph": "X",
+                "ph": if span.calls > 0 { "X" } else { "B" },
                 "name": timeline.functions.get(span.function as usize),
                 "pid": pid,
                 "tid": ids[&(pid, timeline.rank)],

@@ -14,6 +14,7 @@ mod guards;
 mod harness;
 mod hostile;
 mod hpl;
+mod insight;
 mod job_scripts;
 mod languages;
 mod mpi;

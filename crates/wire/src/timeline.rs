@@ -39,6 +39,7 @@ pub struct Span {
     pub end: u64,
     pub errand: Option<Errand>,
     pub sent: u64,
-    /// More than one for a burst of calls that only look, as `MPI_Test` does.
+    /// More than one for a burst of calls that only look, as `MPI_Test` does. None for a call that
+    /// has only begun, which is given again if it ends.
     pub calls: u32,
 }

@@ -60,7 +60,7 @@ impl Core {
             let charge = self.quotas.reserve(owner, rows.bytes(), Claim::Outcome)?;
             (self.quotas).release(owner, self.store.save_profile(rows).await?);
             charge.keep();
-            Result::Ok(())
+            Result::<()>::Ok(())
         };
         if let Err(error) = keep.await {
             tracing::warn!("cannot keep the profile of job {}: {error}", key.job);

@@ -19,6 +19,8 @@ struct Book {
     /// A callback's calls lie within their caller's. `sent` is the rank's total at the start.
     open: Vec<Span>,
     closed: Vec<Span>,
+    /// The start of the last call that was given out before its end.
+    announced: Option<u64>,
     room: usize,
     is_cut: bool,
 }
@@ -82,7 +84,19 @@ impl Spans {
 
     pub fn take(&self) -> Batch {
         let mut book = self.book.lock();
-        let spans = std::mem::take(&mut book.closed);
+        let mut spans = std::mem::take(&mut book.closed);
+        // The rank may be killed in it.
+        if let Some(&open) = book.open.first()
+            && book.room > 0
+            && book.announced.replace(open.start) != Some(open.start)
+        {
+            book.room -= 1;
+            spans.push(Span {
+                sent: 0,
+                calls: 0,
+                ..open
+            });
+        }
         let is_cut = book.is_cut;
         Batch { spans, is_cut }
     }
