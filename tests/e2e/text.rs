@@ -154,6 +154,7 @@ async fn what_a_node_reports_forges_no_line_and_plants_no_file() {
             results: Some(BlobHash::of(&results)),
             notes: vec![HOSTILE.into()],
             unopened: vec![HOSTILE.into()],
+            sighting: None,
         },
     ] {
         frame::write(&mut reports, &report).await.unwrap();
