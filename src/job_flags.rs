@@ -53,7 +53,7 @@ pub struct JobArgs {
     #[command(flatten)]
     files: FileFlags,
     #[command(flatten)]
-    directories: DirectoryFlags,
+    pub directories: DirectoryFlags,
     /// A WebAssembly module, and the arguments to pass to it
     #[arg(value_names = ["PROG", "ARGS"], required = true, num_args = 1.., trailing_var_arg = true)]
     command: Vec<String>,

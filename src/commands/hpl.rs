@@ -151,7 +151,7 @@ impl Args {
     }
 }
 
-fn read(path: &Path) -> anyhow::Result<Dat> {
+pub fn read(path: &Path) -> anyhow::Result<Dat> {
     let (name, mut bytes) = (path.display(), Vec::new());
     File::open(path)
         .and_then(|file| file.take(dat::MAX_BYTES + 1).read_to_end(&mut bytes))

@@ -218,12 +218,21 @@ impl<'a> Inputs<'a> {
         self.left_out.push(format!("{}: {cause}", name.display()));
     }
 
-    /// Tells the user what is staged, and gives the manifest's hash if anything is.
-    pub fn seal(self) -> anyhow::Result<Option<BlobHash>> {
+    fn say_left_out(&self) {
         if !self.left_out.is_empty() {
             let lines = views::brief_list(&self.left_out, "\n  ");
             terminal::say(format_args!("not staging:\n  {lines}"));
         }
+    }
+
+    pub fn list(self) -> Manifest {
+        self.say_left_out();
+        self.manifest
+    }
+
+    /// Tells the user what is staged, and gives the manifest's hash if anything is.
+    pub fn seal(self) -> anyhow::Result<Option<BlobHash>> {
+        self.say_left_out();
         let names: Vec<_> = self.manifest.files().map(|(name, ..)| name).collect();
         if !names.is_empty() {
             let amount = views::amount(names.len(), self.manifest.size());

@@ -7,6 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use gangway_client::{Blobs, Client, ClientError, Module};
 use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{JobId, JobInfo};
+use gangway_wire::manifest::Manifest;
 use gangway_wire::spec::{Files, JobSpec, Place};
 
 use super::inputs::{self, Inputs};
@@ -36,6 +37,7 @@ pub struct FileFlags {
 }
 
 /// A job that has been checked as far as it can be without a controller.
+#[derive(Clone)]
 pub struct Draft {
     pub spec: JobSpec,
     /// The files and directories that a script names, to be staged if they lie under the submit directory.
@@ -146,8 +148,18 @@ impl Draft {
         Ok((self.spec, self.blobs, inputs))
     }
 
-    /// Lists what the job's directory starts with. That is `dir`, which the submit directory lies under.
+    /// What would be staged from the submit directory, for a caller that copies it itself.
+    pub fn list_inputs(mut self) -> anyhow::Result<Manifest> {
+        let dir = self.spec.files.submit_dir.clone();
+        Ok(self.gather(&dir)?.list())
+    }
+
     fn stage(&mut self, dir: &str) -> anyhow::Result<Option<BlobHash>> {
+        self.gather(dir)?.seal()
+    }
+
+    /// Lists what the job's directory starts with. That is `dir`, which the submit directory lies under.
+    fn gather<'a>(&'a mut self, dir: &'a str) -> anyhow::Result<Inputs<'a>> {
         let mut inputs = Inputs::under(Path::new(dir), &mut self.blobs);
         inputs.here = self.spec.files.submit_dir.clone().into();
         for path in &self.named {
@@ -163,7 +175,7 @@ impl Draft {
         for argument in self.spec.step.args.iter().skip(1) {
             inputs.add_argument(argument)?;
         }
-        inputs.seal()
+        Ok(inputs)
     }
 }
 

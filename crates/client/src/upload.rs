@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 use crate::{BLOBS_IN_FLIGHT, Client, ClientError, Meter, Module, Result};
 
 /// Where to find each blob that a job names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Blobs(HashMap<BlobHash, Source>);
 
 #[derive(Clone)]
