@@ -1,4 +1,4 @@
-//! The private cluster that `gangway run` and `gangway hpl` start when none is configured.
+//! The private cluster that `gangway run`, `hpl` and `scale` start when none is configured.
 
 use std::net::Ipv4Addr;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -35,6 +35,15 @@ pub fn cache_root() -> Option<PathBuf> {
         .or_else(|| Some(dirs::cache_dir()?.join("gangway")))
 }
 
+/// Whether the job has more threads than this machine has cores.
+pub fn is_crowded(resources: &Resources) -> bool {
+    // Only native code has more than one thread, whatever a rank reserves.
+    let threads = resources
+        .kernel
+        .map_or(resources.ranks.into(), |_| resources.cpus());
+    threads > machine::cores().into()
+}
+
 /// Starts just the nodes that `resources` needs, however few cores there are.
 pub async fn start(
     resources: &Resources,
@@ -63,11 +72,7 @@ pub async fn start(
         Gpus::Named(_) => vec![devices; nodes as usize],
         Gpus::None | Gpus::PerRank | Gpus::PerNode(_) => local_cluster::deal(&devices, nodes),
     };
-    // Only native code has more than one thread, whatever a rank reserves.
-    let threads = resources
-        .kernel
-        .map_or(resources.ranks.into(), |_| resources.cpus());
-    let crowded = threads > machine::cores().into();
+    let crowded = is_crowded(resources);
     let is_plain = resources.kernel.is_none();
     let nodes = NodePlan::embedded(&dir, devices, MAX_RANKS_PER_NODE, crowded, is_plain)?;
     let plan = ControllerPlan {

@@ -16,13 +16,16 @@ use crate::terminal;
 pub struct DirectoryFlags {
     /// Give the ranks no working directory
     #[arg(long, conflicts_with_all = ["input", "input_from"])]
-    no_files: bool,
+    pub no_files: bool,
     /// Also let the ranks read and write this directory, under its own path or as GUEST
     #[arg(long, value_name = "PATH[::GUEST]")]
     dir: Vec<String>,
     /// Like --dir, but read-only
     #[arg(long, value_name = "PATH[::GUEST]")]
     dir_ro: Vec<String>,
+    /// Whether the caller will give the job a working directory other than the current one.
+    #[arg(skip)]
+    pub works_elsewhere: bool,
 }
 
 impl DirectoryFlags {
@@ -53,7 +56,7 @@ impl DirectoryFlags {
         }
 
         let named = grants.iter().any(|grant| grant.guest == submit_dir);
-        if venue == Venue::Embedded && !self.no_files && !named {
+        if venue == Venue::Embedded && !self.no_files && !self.works_elsewhere && !named {
             match Secrets::within(&here).worst() {
                 Some(secret) => terminal::say(format_args!(
                     "the job gets no working directory, because {submit_dir} holds {secret}; \

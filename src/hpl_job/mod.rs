@@ -50,10 +50,7 @@ pub fn device_id(text: &str) -> Result<DeviceId, String> {
 impl HplJob {
     /// Runs it on this machine, whose `devices` the caller has found if the job needs any.
     pub async fn run_here(self, devices: Vec<DeviceInfo>) -> anyhow::Result<ExitCode> {
-        let wishes = self.flags.wishes(Venue::Embedded)?;
-        let site = Site::this_machine(devices.clone())?;
-        let spec = self.job_spec(sizing::resources(&self, &site)?, wishes, Mode::Foreground);
-        spec.validate()?;
+        let spec = self.spec_here(self.flags.wishes(Venue::Embedded)?, &devices)?;
         let (client, _cluster) = embedded::start(&spec.resources, devices).await?;
         self.follow(&client, &spec, Venue::Embedded).await
     }
@@ -112,8 +109,16 @@ impl HplJob {
         Ok(cluster.submit(&spec, Blobs::default(), &()).await?)
     }
 
+    /// Sizes the job for this machine.
+    pub fn spec_here(&self, wishes: Wishes, devices: &[DeviceInfo]) -> anyhow::Result<JobSpec> {
+        let site = Site::this_machine(devices.to_vec())?;
+        let spec = self.job_spec(sizing::resources(self, &site)?, wishes, Mode::Foreground);
+        spec.validate()?;
+        Ok(spec)
+    }
+
     /// Sizes the job for the nodes that it may be given.
-    async fn spec_for(&self, cluster: &Client, mode: Mode) -> anyhow::Result<JobSpec> {
+    pub async fn spec_for(&self, cluster: &Client, mode: Mode) -> anyhow::Result<JobSpec> {
         let mut wishes = self.flags.wishes(Venue::Cluster)?;
         if let Some(dependencies) = &self.flags.wishes.dependency {
             wishes.dependencies = dependencies.by_id(cluster).await?;
