@@ -58,7 +58,7 @@ Exit codes: that of the first run that did not complete; 125 after Ctrl-C; 2 for
 )]
 pub struct Args {
     /// The most CPU time to spend on all the runs, in the forms of -t [default: 1h, unless -t is given]
-    #[arg(long, global = true, value_name = "TIME")]
+    #[arg(long, global = true, value_name = "TIME", value_parser = budget)]
     budget: Option<Walltime>,
     /// Run each size this many times, and take the median
     #[arg(long, global = true, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
@@ -108,7 +108,8 @@ struct HplArgs {
 /// Makes `run`'s flags take lists of sizes, and lets those that HPL shares come after `hpl` too.
 fn adapt(flag: Arg) -> Arg {
     let name = flag.get_long().unwrap_or_default().to_owned();
-    let flag = flag.global(name == "local" || is_resource_flag(&name));
+    let is_shared = flag.is_global_set() || name == "local" || is_resource_flag(&name);
+    let flag = flag.global(is_shared);
     match name.as_str() {
         "ntasks" => flag.value_delimiter(',').value_name("N,…").help(
             "The numbers of ranks to try [default: 1,2,4,… up to the cores, or to 64 on a cluster]",
@@ -122,6 +123,16 @@ fn adapt(flag: Arg) -> Arg {
         name if REFUSED.iter().any(|(refused, _)| *refused == name) => flag.hide(true),
         _ => flag,
     }
+}
+
+/// To `-t`, 0 means no limit, which is the opposite of what a budget of 0 would be taken for.
+fn budget(text: &str) -> anyhow::Result<Walltime> {
+    let budget = text.parse()?;
+    ensure!(
+        budget != Walltime::Unlimited || !text.starts_with('0'),
+        "a budget of nothing runs nothing; UNLIMITED sets no bound"
+    );
+    Ok(budget)
 }
 
 fn is_resource_flag(name: &str) -> bool {

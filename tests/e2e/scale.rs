@@ -281,6 +281,7 @@ fn mistakes_are_refused_before_anything_runs() {
         ("-n 1,0", "expected a whole number"),
         ("-n 1,2 -N 1,2", "leave -n out"),
         ("-n 4 --budget 3s", "raise --budget"),
+        ("--budget 0", "runs nothing"),
         ("--repeat 0", "--repeat"),
         ("--to full", "it is not empty"),
         ("-o out", "does not take --output"),

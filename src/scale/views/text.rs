@@ -165,6 +165,9 @@ fn notes(report: &Report) -> String {
             base.ranks
         );
     }
+    if points.iter().any(|point| point.seconds < point.elapsed) {
+        notes += "Those times are of the solve alone; the recommendation counts the whole job.\n";
+    }
     notes += &match &report.findings.curve {
         None => "There is no curve, which takes fair measurements at two sizes.\n".into(),
         Some(curve) => match curve.doubt() {
