@@ -5,11 +5,11 @@ RELEASE := $(TARGET)/release/gangway
 LINTERS := $(TARGET)/tmp/linters
 GUESTS := $(TARGET)/wasm32-wasip1/release/examples
 
-# The binary that `demo` and `bench` use. Naming another one skips the build.
+# The binary that `demo`, `bench` and `dist` use. Naming another one skips the build.
 GANGWAY ?= $(RELEASE)
 BINARY := $(abspath $(or $(shell command -v '$(GANGWAY)'),$(GANGWAY)))
 
-.PHONY: demo test soak test-build lint fuzz bench bench-policy toolchain
+.PHONY: demo test soak test-build lint fuzz bench bench-policy dist toolchain binary
 
 demo: toolchain
 	cargo build --locked --release --target wasm32-wasip1 --package gangway-sdk --examples
@@ -58,9 +58,15 @@ bench: toolchain
 bench-policy:
 	@cargo bench --quiet --locked --package gangway-scheduler --bench decisions
 
-toolchain:
+# A release archive and its checksum. make dist [DIST=DIR]
+dist: binary
+	scripts/dist.sh '$(BINARY)' '$(or $(DIST),$(TARGET)/dist)'
+
+toolchain: binary
+	'$(BINARY)' toolchain install
+
+binary:
 	@scripts/require.sh build
 ifeq ($(GANGWAY),$(RELEASE))
 	cargo build --locked --release
 endif
-	'$(BINARY)' toolchain install

@@ -1,5 +1,7 @@
 //! What can go wrong in a call.
 
+use std::fmt;
+
 use gangway_abi::constants::{MPI_MAX_ERROR_STRING, MPI_SUCCESS};
 
 use crate::sys;
@@ -11,14 +13,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// A collective that one rank refuses leaves the others waiting for it. Returning the error from
 /// `main` ends the whole gang.
-#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// [`init`](crate::init) was called for a second time.
-    #[error("init was called twice; pass the first World around instead")]
     AlreadyInitialised,
     /// The rank is not in the communicator.
-    #[error("there is no rank {rank} in a communicator of {size}")]
     NoSuchRank {
         /// The rank that was named.
         rank: usize,
@@ -26,7 +25,6 @@ pub enum Error {
         size: usize,
     },
     /// A slice has the wrong length for the operation.
-    #[error("`{argument}` has {found} elements, but this call needs {needed}")]
     Length {
         /// The parameter's name.
         argument: &'static str,
@@ -36,7 +34,6 @@ pub enum Error {
         needed: usize,
     },
     /// A matrix has the wrong shape for the operation.
-    #[error("`{argument}` is {} by {}, but this call needs {} by {}", found.0, found.1, needed.0, needed.1)]
     Shape {
         /// The parameter's name.
         argument: &'static str,
@@ -46,13 +43,11 @@ pub enum Error {
         needed: (usize, usize),
     },
     /// One matrix is stored by rows and another by columns, and the routine cannot take that.
-    #[error("`{}` and `{}` must both be stored by rows, or both by columns", arguments[0], arguments[1])]
     Layouts {
         /// The parameters' names.
         arguments: [&'static str; 2],
     },
     /// A count, tag or colour does not fit MPI's 31 bits.
-    #[error("the {what} {value} is over MPI's limit of {}", i32::MAX)]
     TooLarge {
         /// What kind of number it is.
         what: &'static str,
@@ -60,7 +55,6 @@ pub enum Error {
         value: u64,
     },
     /// A message is not a whole number of the elements that were asked for.
-    #[error("a message of {bytes} bytes is not made of {element}; receive the type that was sent")]
     WrongType {
         /// The message's size.
         bytes: usize,
@@ -68,7 +62,6 @@ pub enum Error {
         element: &'static str,
     },
     /// A serde value could not be encoded, or the message is not one of the type asked for.
-    #[error("cannot pass a {type_name} as a message: {cause}")]
     Value {
         /// The value's type.
         type_name: &'static str,
@@ -76,7 +69,6 @@ pub enum Error {
         cause: String,
     },
     /// The host refused the call, for instance because a message did not fit its buffer.
-    #[error("{message}")]
     Mpi {
         /// The MPI error code.
         code: i32,
@@ -85,10 +77,59 @@ pub enum Error {
     },
 }
 
+impl std::error::Error for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AlreadyInitialised => {
+                f.write_str("init was called twice; pass the first World around instead")
+            }
+            Self::NoSuchRank { rank, size } => {
+                write!(f, "there is no rank {rank} in a communicator of {size}")
+            }
+            Self::Length {
+                argument,
+                found,
+                needed,
+            } => write!(
+                f,
+                "`{argument}` has {found} elements, but this call needs {needed}"
+            ),
+            Self::Shape {
+                argument,
+                found,
+                needed,
+            } => write!(
+                f,
+                "`{argument}` is {} by {}, but this call needs {} by {}",
+                found.0, found.1, needed.0, needed.1
+            ),
+            Self::Layouts {
+                arguments: [first, second],
+            } => write!(
+                f,
+                "`{first}` and `{second}` must both be stored by rows, or both by columns"
+            ),
+            Self::TooLarge { what, value } => {
+                write!(f, "the {what} {value} is over MPI's limit of {}", i32::MAX)
+            }
+            Self::WrongType { bytes, element } => write!(
+                f,
+                "a message of {bytes} bytes is not made of {element}; receive the type that was sent"
+            ),
+            Self::Value { type_name, cause } => {
+                write!(f, "cannot pass a {type_name} as a message: {cause}")
+            }
+            Self::Mpi { message, .. } => f.write_str(message),
+        }
+    }
+}
+
 /// The same as `Display`, because this is what `main` prints when it returns an error.
-impl std::fmt::Debug for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Display::fmt(self, f)
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -14,7 +14,8 @@
 //! ```
 //!
 //! Slices of an [`Element`] type travel without a copy in the guest. Any serde value can travel
-//! too, through the methods that end in `_value`.
+//! too, through the methods that end in `_value`. Those need the feature `serde`, and
+//! `#[derive(Element)]` needs `derive`.
 //!
 //! - `world`: [`init`], the [`World`] that finalises when dropped, and [`time_left`].
 //! - `communicator`: a [`Communicator`]'s ranks, splitting and duplicating.
@@ -45,12 +46,14 @@ mod request;
 mod status;
 mod sys;
 mod topology;
+#[cfg(feature = "serde")]
 mod value;
 mod world;
 
 pub use communicator::Communicator;
 pub use element::Element;
 pub use error::{Error, Result};
+#[cfg(feature = "derive")]
 pub use gangway_sdk_derive::Element;
 pub use held::{Held, Lent, Receiving};
 pub use layout::Layout;

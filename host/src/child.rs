@@ -1,4 +1,4 @@
-//! Runners, compilers and scouts are this same executable, started again with a marker argument.
+//! Runners, compilers and the like are this same executable, started again with a marker argument.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -15,6 +15,8 @@ pub(crate) enum Role {
     Compiler,
     /// Looks for devices.
     Scout,
+    /// Tries something that cannot be undone.
+    Trial,
 }
 
 impl Role {
@@ -23,6 +25,7 @@ impl Role {
             Self::Runner => "--internal-runner",
             Self::Compiler => "--internal-compiler",
             Self::Scout => "--internal-scout",
+            Self::Trial => "--internal-trial",
         }
     }
 
@@ -64,6 +67,8 @@ pub fn run_child_if_asked() {
         (c"gangway-compile", crate::compiler::child_main)
     } else if argument == Role::Scout.marker() {
         (c"gangway-scout", crate::discovery::child_main)
+    } else if argument == Role::Trial.marker() {
+        (c"gangway-trial", crate::trials::child_main)
     } else {
         return;
     };

@@ -3,6 +3,7 @@
 //! - [`node`]: the daemon, which dials the controller and starts runners.
 //! - [`compiler`]: compiles each module once, in a confined child, and caches the code.
 //! - [`discovery`]: finds the machine's GPUs, in a child.
+//! - [`trials`]: tries the BLAS and the confinement, in a child.
 //! - [`runner`]: the process that runs a step's ranks, and the node's handle on it.
 //! - `sandbox`: one rank in its own wasmtime store, with its memory, limits and failures.
 //! - `wasi`, `mpi` and `blas`: the calls that a rank can make.
@@ -20,6 +21,7 @@ mod mpi;
 pub mod node;
 pub mod runner;
 mod sandbox;
+pub mod trials;
 mod turns;
 mod wasi;
 

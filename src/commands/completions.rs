@@ -2,9 +2,40 @@
 
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use clap::{Command, CommandFactory};
+use clap_complete::Shell;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not written yet")
+use crate::{Cli, terminal};
+
+const NAME: &str = "gangway";
+
+const AFTER_HELP: &str = "\
+For bash, add this to ~/.bashrc: source <(gangway completions bash)
+
+For zsh, add this to ~/.zshrc, after compinit: source <(gangway completions zsh)
+
+For fish, run: gangway completions fish > ~/.config/fish/completions/gangway.fish";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Args {
+    /// The shell that will read them
+    shell: Shell,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    // Left to write to stdout itself, the generator panics when its reader leaves.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut visible_commands(), NAME, &mut script);
+    terminal::print(&String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The generators would offer the hidden ones too.
+fn visible_commands() -> Command {
+    let all = Cli::command();
+    let visible = all.get_subcommands().filter(|it| !it.is_hide_set());
+    Command::new(NAME)
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(visible.cloned())
 }

@@ -78,6 +78,10 @@ pub enum Error {
     NotAnAlias(PathBuf),
     #[error("{} is not UTF-8, so it cannot be written into the aliases", .0.display())]
     NotText(PathBuf),
+    #[error("cannot name a project '{name}': {reason}")]
+    ProjectName { name: String, reason: &'static str },
+    #[error("{} exists already; choose another name", .0.display())]
+    ProjectExists(PathBuf),
 }
 
 impl Error {

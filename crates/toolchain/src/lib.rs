@@ -12,12 +12,15 @@
 //!   `implicit` declares what old C leaves undeclared; `fortran` translates; `link` finishes what
 //!   the linker leaves undone; `tune` speeds the module up; `explain` adds to the tools' messages.
 //! - `aliases`: `mpicc` and its relatives, as scripts; `autoconf` lets configure run its probes.
+//! - `project`: `gangway new`, from `templates` and the Rust SDK's source, which `build.rs` lists.
+//! - `barrier`: a guest that needs no compiler.
 //! - `process`: runs a tool to its end.
 //! - `error`: what can go wrong.
 
 mod aliases;
 mod arguments;
 mod autoconf;
+mod barrier;
 mod compile;
 mod error;
 mod explain;
@@ -29,6 +32,7 @@ mod libcxx;
 mod library;
 mod link;
 mod process;
+mod project;
 mod runtime;
 mod rust_target;
 mod toolchain;
@@ -36,7 +40,9 @@ mod tune;
 mod zig;
 
 pub use aliases::{Aliases, write_aliases};
+pub use barrier::barrier_module;
 pub use compile::{Language, compile};
 pub use error::Error;
 pub use install::install;
+pub use project::Project;
 pub use toolchain::Toolchain;

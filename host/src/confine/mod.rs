@@ -3,10 +3,12 @@
 //! - `files`: Landlock, for which files can be opened.
 //! - `calls`: seccomp, for which system calls can be made at all.
 //! - `drivers`: the files that GPU drivers need.
+//! - `proof`: shows that each part refuses what it should.
 
 mod calls;
 pub(crate) mod drivers;
 mod files;
+pub(crate) mod proof;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +18,11 @@ use landlock::ABI;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 pub(crate) use self::files::{Allowance, Use};
+
+const NO_LANDLOCK: &str = "this kernel has no Landlock (Linux 5.13, with landlock in lsm=), so a \
+    guest that escaped from WebAssembly could open every file of the node's account, its key included";
+const NO_SECCOMP: &str = "this kernel has no seccomp filters, so a guest that escaped from \
+    WebAssembly could use the network and change the permissions of the node's files";
 
 /// The newest Landlock whose restrictions are asked for. Older kernels apply those they know.
 const NEWEST_LANDLOCK: ABI = ABI::V9;
@@ -75,16 +82,8 @@ impl Profile<'_> {
 /// A sentence for each part of the wall that this kernel lacks.
 pub fn gaps() -> Vec<&'static str> {
     let parts = [
-        (
-            files::kernel_abi() != ABI::Unsupported,
-            "this kernel has no Landlock (Linux 5.13, with landlock in lsm=), so a guest that \
-             escaped from WebAssembly could open every file of the node's account, its key included",
-        ),
-        (
-            calls::is_available(),
-            "this kernel has no seccomp filters, so a guest that escaped from WebAssembly could \
-             use the network and change the permissions of the node's files",
-        ),
+        (files::kernel_abi() != ABI::Unsupported, NO_LANDLOCK),
+        (calls::is_available(), NO_SECCOMP),
     ];
     let missing = parts.into_iter().filter(|(is_there, _)| !is_there);
     missing.map(|(_, consequence)| consequence).collect()

@@ -87,6 +87,10 @@ impl Blas {
         (self.library.as_ref()).map_or("faer (built in)", |library| &library.description)
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.library.is_none()
+    }
+
     /// What could be installed to go faster, and why an installed library was passed over.
     pub fn advice(&self) -> &[String] {
         &self.advice
