@@ -1,13 +1,18 @@
 //! Runs a job, and compiles and runs a program in each language.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::{fs, io};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
+use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::process::Command;
 
 use super::tools::{self, Said};
 use super::{Finding, Status};
+
+const INSTALL: &str = "run `gangway toolchain install`";
 
 /// A program that prints 42, by way of its language's library.
 struct Sample {
@@ -57,17 +62,18 @@ pub async fn job() -> Finding {
         Err(cause) => Status::Failed
             .of("job", cause.context("a job does not run here"))
             .with_fix(
-                "a job needs UDP on loopback, /proc, a writable TMPDIR and GANGWAY_CACHE, \
+                "a job needs UDP on loopback, /proc, a writable GANGWAY_CACHE or TMPDIR, \
              and no limit on virtual memory (ulimit -v)",
             ),
     }
 }
 
 async fn meet_at_barrier() -> anyhow::Result<Said> {
-    let dir = tools::scratch()?;
-    let module = dir.path().join("barrier.wasm");
-    fs::write(&module, gangway_toolchain::barrier_module()).context("cannot write its module")?;
-    tools::run_module(&["-N2", "-n2"], &module).await
+    // Jobs need no temporary directory, so this check must need none.
+    let mut module = File::from(memfd_create("barrier", MemfdFlags::CLOEXEC)?);
+    module.write_all(&gangway_toolchain::barrier_module())?;
+    let path = format!("/proc/{}/fd/{}", std::process::id(), module.as_raw_fd());
+    tools::run_module(&["-N2", "-n2"], Path::new(&path)).await
 }
 
 pub async fn toolchain() -> Vec<Finding> {
@@ -83,7 +89,7 @@ impl Sample {
             self.compiler.is_none() && kind == Some(io::ErrorKind::NotFound)
         };
         let warning = |cause| Status::Warning.of(self.language, cause);
-        let dir = match tools::scratch() {
+        let dir = match tempfile::tempdir().context("cannot make a temporary directory") {
             Ok(dir) => dir,
             Err(cause) => return warning(cause).with_fix("set TMPDIR to a writable directory"),
         };
@@ -95,8 +101,9 @@ impl Sample {
                     .with_fix("for Rust jobs, install Rust, then run `gangway toolchain install`");
             }
             Err(cause) => {
-                return warning(cause.context("cannot compile"))
-                    .with_fix("run `gangway toolchain install`");
+                let cause = format!("{cause:#}");
+                let cause = cause.trim_end_matches(INSTALL).trim_end_matches("; ");
+                return warning(anyhow!("cannot compile: {cause}")).with_fix(INSTALL);
             }
         }
         match run_sample(&module).await {

@@ -57,7 +57,7 @@ async fn examine(credentials: &Credentials) -> Result<Vec<Finding>, ClientError>
     findings.extend(match nodes.iter().filter(|node| node.up).count() {
         0 | 1 => skipped("there is none until two nodes are up"),
         _ if role != Role::Admin => skipped("only an admin can try the links between nodes"),
-        2..=MOST_NODES_MEASURED => judge_links(&measure(&client).await?),
+        2..=MOST_NODES_MEASURED => judge_links(&measure(&client).await?, &nodes),
         _ => skipped("so many take a while; `gangway netcheck` tries them all"),
     });
     Ok(findings)
@@ -110,7 +110,12 @@ async fn measure(client: &Client) -> Result<Vec<LinkReport>, ClientError> {
 }
 
 /// A job that is placed across a blocked link fails. One across a slow link does not.
-fn judge_links(links: &[LinkReport]) -> Vec<Finding> {
+fn judge_links(links: &[LinkReport], nodes: &[NodeInfo]) -> Vec<Finding> {
+    let is_open = |name: &String| {
+        nodes
+            .iter()
+            .any(|it| it.offer.name == *name && it.is_open())
+    };
     let judge = |(link, problem): (&LinkReport, Option<String>)| {
         let [first, second] = &link.nodes;
         let detail = format!("the link between {first} and {second} is {}", problem?);
@@ -118,6 +123,10 @@ fn judge_links(links: &[LinkReport]) -> Vec<Finding> {
             Ok(_) => (
                 Status::Warning,
                 "see whether `gangway netcheck` agrees when no job runs",
+            ),
+            Err(_) if !link.nodes.iter().all(is_open) => (
+                Status::Warning,
+                "open it before the drained node is resumed",
             ),
             Err(_) => (
                 Status::Failed,

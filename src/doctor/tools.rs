@@ -4,8 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
-use tempfile::TempDir;
+use anyhow::{anyhow, bail};
 use tokio::process::Command;
 
 /// A GPU's first run compiles its kernels.
@@ -17,10 +16,6 @@ const LINES_KEPT: usize = 6;
 pub struct Said {
     pub stdout: String,
     pub remarks: String,
-}
-
-pub fn scratch() -> anyhow::Result<TempDir> {
-    tempfile::tempdir().context("cannot make a temporary directory")
 }
 
 /// This executable, as a user would run it.

@@ -163,3 +163,24 @@ fn a_cluster_file_that_cannot_be_read_fails() {
     workspace.env = vec![("GANGWAY_CLUSTER", "absent.toml".into())];
     doctor(&workspace, &["cluster"], 1).has("cluster", "failed", "absent.toml");
 }
+
+#[test]
+fn a_missing_temporary_directory_stops_only_the_compilers() {
+    let mut workspace = Workspace::new();
+    workspace.env = vec![("TMPDIR", workspace.dir().join("absent").into())];
+    doctor(&workspace, &["job", "toolchain"], 0)
+        .has("job", "ok", "barrier")
+        .has("c", "warning", "TMPDIR");
+}
+
+#[test]
+fn a_blocked_link_fails_until_one_of_its_nodes_is_drained() {
+    if std::net::UdpSocket::bind("[::1]:0").is_err() {
+        return eprintln!("skipped: loopback has no IPv6 address");
+    }
+    let mut site = Site::on_loopback("").with_nodes(1, 1);
+    site.add_nodes(1, &["--rank-address=::1"]);
+    doctor(&site, &["cluster"], 1).has("links", "failed", "node1 and node2 is blocked");
+    site.gangway(&["nodes", "drain", "node2"]).success();
+    doctor(&site, &["cluster"], 0).has("links", "warning", "node1 and node2 is blocked");
+}

@@ -46,10 +46,11 @@ fn bash_completes_every_visible_command_and_no_other() {
     let workspace = Workspace::new();
     let commands = visible_commands(&workspace);
     let first = offers(&workspace, &["''".into()]).remove(0);
-    let first = first
-        .split(' ')
-        .filter(|word| !word.starts_with('-') && *word != "help");
+    let first = first.split(' ').filter(|word| *word != "help");
     assert_eq!(Vec::from_iter(first), commands);
+
+    // With nothing on offer, bash completes the name of a file.
+    assert_eq!(offers(&workspace, &["c++ ''".into()]), [""]);
 
     let lines = Vec::from_iter(commands.iter().map(|name| format!("{name} --hel")));
     assert_eq!(offers(&workspace, &lines), vec!["--help"; commands.len()]);
