@@ -144,7 +144,7 @@ fn a_cluster_fails_only_when_no_node_can_take_a_job() {
     doctor(&site, &["cluster"], 0)
         .has("nodes", "ok", "2 of 2")
         .has("links", "ok", "every pair");
-    doctor(&site.log_in(&["user", "ada"]), &["cluster"], 0)
+    doctor(&site.log_in(&["ada"]), &["cluster"], 0)
         .has("cluster", "ok", "as ada")
         .has("links", "skipped", "only an admin");
 
