@@ -48,7 +48,8 @@ async fn fetch(client: &Client, job: &JobInfo, to: Option<&Path>) -> anyhow::Res
     let home = Some(Path::new(&details.files.submit_dir)).filter(|it| is_own && it.is_dir());
     let path = to.or(home).unwrap_or(Path::new("")).join(&name);
     let timelines = client.timelines(job.id).await?;
-    let written = std::fs::File::create(&path)
+    let written = (to.map_or(Ok(()), std::fs::create_dir_all))
+        .and_then(|()| std::fs::File::create(&path))
         .and_then(|file| views::trace::write(&timelines, BufWriter::new(file)));
     written.with_context(|| format!("cannot write the trace {}", path.display()))?;
     let cut = match timelines.iter().filter(|(_, it)| it.is_cut).count() {

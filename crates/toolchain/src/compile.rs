@@ -214,7 +214,7 @@ impl Build<'_> {
             command.args(libcxx::flags(toolchain));
         }
         command.args(runtime.flags()).args(AS_TOLERANT_AS_GCC);
-        command.args(zig::UNROLLING);
+        command.args(zig::UNROLLING).arg(zig::SOURCE_LINES);
         // Wasm checks the type of every call, so `void main` would trap at the start.
         command.arg("-Werror=main-return-type");
         if io::stderr().is_terminal() && !arguments.show {

@@ -32,6 +32,9 @@ pub(crate) const TARGET_FLAGS: &[&str] = &[
     "-D_WASI_EMULATED_SIGNAL",
 ];
 
+/// So that a trap or a deadlock is reported with its line, with no need to build again.
+pub(crate) const SOURCE_LINES: &str = "-gline-tables-only";
+
 /// Unrolls a program's vectorised loops up to four times, as clang does for x86-64. It leaves that
 /// to the engine for Wasm, and Cranelift unrolls nothing.
 pub(crate) const UNROLLING: &[&str] = &[

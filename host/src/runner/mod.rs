@@ -129,12 +129,7 @@ impl Runner {
         protocol::send_descriptor(&link, unopened.as_ref().map(AsFd::as_fd))?;
         let has_ranks = !matches!(plan.work, Work::Script(_));
         let window = has_ranks.then(|| Window::create(&plan)).transpose()?;
-        match &window {
-            Some(it) => {
-                it.with_file(|file| protocol::send_descriptor(&link, Some(file.as_fd())))?
-            }
-            None => protocol::send_descriptor(&link, None)?,
-        }
+        protocol::send_descriptor(&link, window.as_ref().map(|it| it.file.as_fd()))?;
         link.set_nonblocking(true)?;
         Ok(Self {
             gauge: (child.id().filter(|_| plan.is_kept())).and_then(|pid| Gauge::attach(pid).ok()),

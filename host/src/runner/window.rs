@@ -3,7 +3,7 @@
 //! Sightings take turns in two panes, each after its hash, so one is always whole. Timelines follow.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 
 use gangway_wire::blob::BlobHash;
@@ -45,22 +45,36 @@ impl Painter {
     pub fn paint(&mut self, sighting: &Sighting, timelines: &[Timeline]) -> io::Result<()> {
         for timeline in timelines {
             let bytes = frame::encode(timeline)?;
-            self.file.write_all_at(&bytes, self.timelines_end)?;
+            self.write_at(self.timelines_end, &bytes)?;
             self.timelines_end += bytes.len() as u64;
         }
         let body = postcard::to_stdvec(&(self.turn, sighting)).map_err(io::Error::other)?;
         let pane = frame::encode(&(BlobHash::of(&body), bytes::Bytes::from(body)))?;
         if pane.len() as u64 <= PANE_BYTES {
-            (self.file).write_all_at(&pane, self.turn % 2 * PANE_BYTES)?;
+            self.write_at(self.turn % 2 * PANE_BYTES, &pane)?;
             self.turn += 1;
         }
         Ok(())
+    }
+
+    /// A runner that has no directory may not call `pwrite`. The node leaves the offset to it.
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.file.seek(SeekFrom::Start(offset))?;
+        self.file.write_all(bytes)
+    }
+}
+
+struct ReadAt<'a>(&'a File, u64);
+
+impl Read for ReadAt<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (self.0.read_at(buffer, self.1)).inspect(|&len| self.1 += len as u64)
     }
 }
 
 /// The node's side. It trusts nothing in the file, since a runner holds hostile code.
 pub struct Window {
-    file: parking_lot::Mutex<File>,
+    pub(super) file: File,
     node: String,
     ranks: Vec<u32>,
     size: u32,
@@ -69,15 +83,11 @@ pub struct Window {
 impl Window {
     pub(super) fn create(plan: &Plan) -> io::Result<Self> {
         Ok(Self {
-            file: File::from(memfd_create("window", MemfdFlags::CLOEXEC)?).into(),
+            file: memfd_create("window", MemfdFlags::CLOEXEC)?.into(),
             node: plan.node_name.clone(),
             ranks: plan.local_ranks(),
             size: plan.placement.len() as u32,
         })
-    }
-
-    pub(super) fn with_file<T>(&self, act: impl FnOnce(&File) -> T) -> T {
-        act(&self.file.lock())
     }
 
     pub fn sighting(&self) -> Option<Sighting> {
@@ -92,21 +102,15 @@ impl Window {
     }
 
     fn pane(&self, at: u64) -> Option<(u64, Sighting)> {
-        let mut file = self.file.lock();
-        file.seek(SeekFrom::Start(at)).ok()?;
         let (hash, body): (BlobHash, bytes::Bytes) =
-            frame::read_blocking((&*file).take(PANE_BYTES)).ok()?;
+            frame::read_blocking(ReadAt(&self.file, at).take(PANE_BYTES)).ok()?;
         (BlobHash::of(&body) == hash).then(|| postcard::from_bytes(&body).ok())?
     }
 
     /// For when the runner has stopped.
     pub(super) fn timelines(&self) -> Vec<Timeline> {
         let most = self.ranks.len() * timeline::spans_per_rank(self.size as usize) * SPAN_BYTES;
-        let mut file = self.file.lock();
-        if file.seek(SeekFrom::Start(TIMELINES_AT)).is_err() {
-            return Vec::new();
-        }
-        let mut rest = BufReader::new((&*file).take(most as u64));
+        let mut rest = BufReader::new(ReadAt(&self.file, TIMELINES_AT).take(most as u64));
         let next = || {
             let timeline: Timeline = frame::read_blocking(&mut rest).ok()?;
             let is_sound = self.ranks.contains(&timeline.rank)
@@ -120,6 +124,6 @@ impl Window {
 
     /// So that a kept runner's next task does not show its last one's.
     pub(super) fn clear(&self) -> io::Result<()> {
-        self.file.lock().set_len(0)
+        self.file.set_len(0)
     }
 }

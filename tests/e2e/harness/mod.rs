@@ -9,6 +9,7 @@
 //! | `namespace`, `network` | machines that share no directory; the switch between them |
 //! | `slurm`, `sshd`, `server` | Debian's Slurm and sshd; what they have in common |
 //! | `pod` | a manifest's pods, without Kubernetes |
+//! | `old_kernel` | a kernel that lacks a system call |
 //! | `skipping` | tests that this machine cannot run |
 //! | `protocol` | requests that no command would make |
 //! | `dice` | seeded random numbers |
@@ -18,6 +19,7 @@ mod dice;
 mod modules;
 mod namespace;
 mod network;
+mod old_kernel;
 mod pod;
 mod process;
 pub mod protocol;
@@ -37,6 +39,7 @@ use std::time::{Duration, Instant};
 pub use self::daemon::Daemon;
 pub use self::dice::Dice;
 pub use self::modules::{c_module, wat_module};
+pub use self::old_kernel::lacking;
 pub use self::pod::Pods;
 pub use self::process::{Finished, Process, is_alive, proc_field, rank_threads};
 pub use self::puppet::Puppet;

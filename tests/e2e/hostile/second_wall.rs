@@ -5,9 +5,8 @@ use std::process::Command;
 
 use rustix::io::FdFlags;
 use rustix::process::Pid;
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
-use crate::harness::{Process, Site, Workspace, c_module};
+use crate::harness::{Process, Site, Workspace, c_module, lacking};
 
 /// Prints what the stand-in library leaves in the product.
 const CALLER: &str = r#"
@@ -57,28 +56,6 @@ fn native_code_in_a_runner_cannot_read_the_key_write_the_cache_or_run_a_program(
         site.gangway(&["run", &c_module(CALLER)]).success().stdout,
         "before: key 1, cache 1, program 1\nconfined: key 0, cache 0, program 0\n"
     );
-}
-
-/// `gangway ARGS`, to which the kernel answers as if it lacked the system call.
-fn lacking(call: libc::c_long, workspace: &Workspace, args: &[&str]) -> Process {
-    let (refuse, arch) = (
-        SeccompAction::Errno(libc::ENOSYS as u32),
-        std::env::consts::ARCH,
-    );
-    let rules = [(call, Vec::new())].into();
-    let filter = SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        refuse,
-        arch.try_into().unwrap(),
-    );
-    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
-    let mut command = workspace.command(args);
-    // SAFETY: it makes two system calls, and allocates only if they fail.
-    unsafe {
-        command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(std::io::Error::other))
-    };
-    Process::spawn(command)
 }
 
 #[test]

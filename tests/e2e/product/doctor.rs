@@ -3,10 +3,9 @@
 use std::fs;
 use std::os::unix::process::CommandExt;
 
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::Value;
 
-use crate::harness::{Finished, Process, Site, Workspace};
+use crate::harness::{Finished, Process, Site, Workspace, lacking};
 
 struct Report(Vec<Value>);
 
@@ -35,28 +34,6 @@ fn doctor(workspace: &Workspace, checks: &[&str], code: i32) -> Report {
         workspace.gangway(&[&["doctor", "--json"], checks].concat()),
         code,
     )
-}
-
-/// `gangway ARGS`, to which the kernel answers as if it lacked the system call.
-fn lacking(call: libc::c_long, workspace: &Workspace, args: &[&str]) -> Process {
-    let (refuse, arch) = (
-        SeccompAction::Errno(libc::ENOSYS as u32),
-        std::env::consts::ARCH,
-    );
-    let rules = [(call, Vec::new())].into();
-    let filter = SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        refuse,
-        arch.try_into().unwrap(),
-    );
-    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
-    let mut command = workspace.command(args);
-    // SAFETY: it makes two system calls, and allocates only if they fail.
-    unsafe {
-        command.pre_exec(move || seccompiler::apply_filter(&filter).map_err(std::io::Error::other))
-    };
-    Process::spawn(command)
 }
 
 #[test]

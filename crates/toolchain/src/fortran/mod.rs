@@ -162,6 +162,7 @@ impl Translator<'_> {
         let mut clang = zig::clang(self.toolchain);
         clang
             .args(C_FLAGS)
+            .arg(zig::SOURCE_LINES)
             .args(zig::UNROLLING)
             .arg(f2c::CONFIGURATION);
         clang.arg("-iquote").arg(f2c::headers(self.toolchain));
