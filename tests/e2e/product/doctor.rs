@@ -1,11 +1,10 @@
 //! `gangway doctor`, where all is well and where one thing is broken.
 
 use std::fs;
-use std::os::unix::process::CommandExt;
 
 use serde_json::Value;
 
-use crate::harness::{Finished, Process, Site, Workspace, lacking};
+use crate::harness::{Finished, Site, Workspace, lacking};
 
 struct Report(Vec<Value>);
 
