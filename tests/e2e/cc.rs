@@ -155,13 +155,13 @@ fn declares_the_libc_functions_that_old_c_leaves_undeclared() {
 }
 
 #[test]
-fn keeps_names_always_and_dwarf_on_request() {
+fn keeps_names_always_and_lines_unless_told_not_to() {
     let source = "__attribute__((noinline)) int named(int n) { return n * n; }
                   int main(int n, char **v) { return named(n); }";
     let workspace = Workspace::with(&[("p.c", source)]);
-    cc(&workspace, "-O2 p.c").success();
+    cc(&workspace, "-O2 -g0 p.c").success();
     assert!(holds(&workspace, "a.out", "named") && !holds(&workspace, "a.out", ".debug_line"));
-    cc(&workspace, "-O2 -g p.c").success();
+    cc(&workspace, "-O2 p.c").success();
     assert!(holds(&workspace, "a.out", ".debug_line"));
 }
 

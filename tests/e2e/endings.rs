@@ -4,7 +4,7 @@ use rustix::process::{Pid, Signal};
 
 use crate::harness::{Cluster, Process, Workspace, c_module, is_alive, run, wait_for};
 
-/// Never ends. Its ranks spin, sleep and wait for a message, in turn.
+/// Never ends. Its ranks sleep, wait for a message and spin, in turn.
 pub fn stuck_module() -> String {
     c_module(
         r#"
@@ -18,8 +18,8 @@ pub fn stuck_module() -> String {
             MPI_Comm_rank(MPI_COMM_WORLD, &rank);
             MPI_Barrier(MPI_COMM_WORLD);
             if (rank == 0) puts("stuck");
-            if (rank % 3 == 0) MPI_Recv(0, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-            if (rank % 3 == 1) sleep(100000);
+            if (rank % 3 == 1) MPI_Recv(0, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            if (rank % 3 == 0) sleep(100000);
             for (volatile int turns = 0;;) turns++;
         }"#,
     )

@@ -183,7 +183,17 @@ impl Call<'_> {
 
     /// Begins a call that is collective over `comm`, and has nothing else to agree on.
     pub fn declare(&self, comm: &Comm) {
-        comm.declare(Declaration::new(self.function, None, None, None));
+        self.declare_as(comm, Declaration::new(self.function, None, None, None));
+    }
+
+    #[inline]
+    pub fn declare_as(&self, comm: &Comm, declaration: Declaration) {
+        // A guest can find two declarations with one hash, so the guards behind it are fuzzed too.
+        #[cfg(feature = "fuzzing")]
+        if crate::fuzzing::is_driven() {
+            return;
+        }
+        comm.declare(declaration);
     }
 
     #[inline]
@@ -338,6 +348,7 @@ impl Call<'_> {
             }
             Err(_) => return checked,
         };
+        self.declare(comm);
         let all = self.finish(comm.collect([class.into(), same]))?;
         let checked = checked?;
         if let Some(rank) = all.iter().position(|[class, _]| *class != 0) {

@@ -46,9 +46,9 @@ fn floods_of_messages_and_handles_meet_their_limits() {
         (near, "datatypes", 125, "limit of 500 with datatypes"),
         (near, "windows", 125, "limit of 500 with windows"),
         ("", "open-mpi-files", 125, "open-files limit of 1024"),
-        // The senders are held back, and so wait for ever.
-        ("-n2 -t1s --mem=32M", "unmatched", 124, "time limit"),
-        ("-N2 -t1s --mem=16M", "unmatched", 124, "time limit"),
+        // The senders are held back, and so wait for each other.
+        ("-n2 -t1 --mem=32M", "unmatched", 125, "deadlock"),
+        ("-N2 -t1 --mem=16M", "unmatched", 125, "deadlock"),
     ]);
 }
 

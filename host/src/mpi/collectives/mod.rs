@@ -92,7 +92,10 @@ impl Collective {
             _ => (None, None, None),
         };
         let operation = op.map(Reduction::operation);
-        (self.comm).declare(Declaration::new(call.function, root, bytes, operation));
+        call.declare_as(
+            &self.comm,
+            Declaration::new(call.function, root, bytes, operation),
+        );
     }
 
     /// Blocking collectives never match non-blocking ones, so they may go about it in other ways.

@@ -195,6 +195,7 @@ pub(in crate::mpi) fn sub(call: &mut Call, comm: i32, kept: Pointer, new: Pointe
     let kept = || (0..kept.len()).filter(|&axis| kept[axis] != 0);
     let offset = |axis| grid.coordinate(comm.rank(), axis) * grid.stride(axis);
     let corner = comm.rank() - kept().map(offset).sum::<usize>();
+    call.declare(&comm);
     let made = call.finish(comm.split(Some(corner as u32), 0))?;
     let part = Grid(kept().map(|axis| grid.0[axis]).collect());
     call.hand_out_with_topology(made, Grid::size(&part.0), Topology::Cartesian(part), new)

@@ -64,6 +64,7 @@ impl Call<'_> {
     /// Makes a communicator of the first `ranks` ranks of `comm`.
     fn found(&mut self, comm: &Comm, ranks: usize, topology: Topology, new: Pointer) -> Result {
         let colour = place_among_first(comm, ranks)?.map(|_| 0);
+        self.declare(comm);
         let made = self.finish(comm.split(colour, 0))?;
         self.hand_out_with_topology(made, ranks, topology, new)
     }
