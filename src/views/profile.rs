@@ -45,7 +45,11 @@ pub fn summary(profile: &Profile, every_rank: bool) -> String {
             waiting,
             or_nothing(it.peak_memory),
             it.sent.to_string(),
-            (every_rank.then(|| doing(&it.doing))).unwrap_or_default(),
+            if every_rank {
+                doing(&it.doing)
+            } else {
+                String::new()
+            },
         ]
     };
     let rows = [titles.map(String::from)].into_iter();
