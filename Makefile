@@ -49,7 +49,7 @@ fuzz:
 	scripts/fuzz.sh $(or $(SECONDS),600) $(or $(TARGETS),$(basename $(notdir $(wildcard fuzz/libfuzzer/*.rs))))
 
 # make bench [SECTIONS='ping-pong collectives network shaped launch crowded start jobs array growth
-#   compute hpl'] [ROUNDS=5] [XHPL=PATH] [PROGRAMS=LIST.json]
+#   compute baseline hpl'] [ROUNDS=5] [BASELINE=PATH] [XHPL=PATH] [PROGRAMS=LIST.json]
 bench: toolchain
 	@scripts/require.sh bench
 	@GANGWAY='$(BINARY)' cargo bench --quiet --locked --package gangway-bench -- $(SECTIONS)

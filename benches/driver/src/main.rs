@@ -7,10 +7,12 @@
 //! - `contenders`: how each side builds and starts `messages.c`.
 //! - `measure`: runs the sides in alternating rounds.
 //! - `compute`: the heat stencil, and the programs that `PROGRAMS` lists, against native builds.
+//! - `baseline`: the examples, against the build of Gangway that `BASELINE` names.
 //! - `hpl`: Gangway's HPL against DGEMM, and against the `xhpl` that `XHPL` names.
 //! - `jobs`: starts and throughput against Slurm and HyperQueue, and how costs grow.
 //! - `report`: medians, spread and ratios.
 
+mod baseline;
 mod compute;
 mod contenders;
 mod hpl;
@@ -34,6 +36,7 @@ const DEFAULT_ROUNDS: usize = 5;
 /// Those that do not run `messages.c`, each with its name.
 const OTHER_SECTIONS: &[(&str, Compare)] = &[
     (compute::SECTION, compute::compare),
+    (baseline::SECTION, baseline::compare),
     (hpl::SECTION, hpl::compare),
     ("start", jobs::starts),
     ("jobs", jobs::separate_jobs),
