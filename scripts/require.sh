@@ -37,6 +37,7 @@ for purpose in "$@"; do
       has_library libclblast.so.1 || packages+=(libclblast1)
       { has_admin_tool ip && has_admin_tool tc; } || packages+=(iproute2)
       has_admin_tool nft || packages+=(nftables)
+      has chromium || packages+=(chromium)
       has cmake || packages+=(cmake)
       { has autoconf && has aclocal; } || packages+=(autoconf automake)
       has modulecmd || packages+=(environment-modules)

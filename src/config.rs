@@ -24,7 +24,7 @@ use gangway_scheduler::replay::LossWeights;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub use self::controller::ControllerSection;
+pub use self::controller::{ControllerSection, MetricsAddress};
 use self::limits::LimitsSection;
 pub use self::node::NodeSection;
 use self::partitions::PartitionSection;
@@ -237,6 +237,8 @@ mod tests {
                 "advertise = '0.0.0.0:7420'",
                 "others can dial",
             ),
+            ("controller", "metrics = 'head:7421'", "expected a port"),
+            ("controller", "metrics = '70000'", "expected a port"),
             ("limits", "dsk = '1G'", "unknown key `dsk`"),
             ("limits", "disk = 100", "needs a unit"),
             ("limits", "open_files = -1", "a whole number"),

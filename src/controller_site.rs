@@ -5,11 +5,14 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use gangway_client::Client;
+use gangway_dashboard::Metrics;
 use gangway_scheduler::controller::{Scope, Settings};
 use gangway_scheduler::policy;
 use gangway_wire::cluster::{Credentials, write_secret};
+use gangway_wire::link::Patience;
 
-use crate::config::{Config, NodeSection};
+use crate::config::{Config, MetricsAddress, NodeSection};
 use crate::daemon::ClaimedDir;
 use crate::keys::lasting_identity;
 use crate::local_cluster::{ControllerPlan, LocalCluster};
@@ -31,6 +34,9 @@ pub struct ControllerFlags {
     /// The address that others dial, if it is not the one listened on
     #[arg(long, value_name = "HOST:PORT")]
     advertise: Option<HostAndPort>,
+    /// Serve Prometheus metrics on this TCP port of loopback, or on this IP:PORT
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<MetricsAddress>,
     /// The configuration, which flags override [default: DIR/gangway.toml, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -41,6 +47,7 @@ pub struct ControllerSite {
     listen: SocketAddr,
     /// As the operator gave it.
     advertise: Option<String>,
+    metrics: Option<Metrics>,
     settings: Settings,
     scheduling: policy::Settings,
     interrupts: Interrupts,
@@ -57,6 +64,10 @@ impl ControllerSite {
             ..
         } = Config::load(flags.config.as_deref(), &flags.dir)?;
         let dir = ClaimedDir::claim(&flags.dir)?;
+        let bind = |MetricsAddress(address)| {
+            Metrics::bind(address).with_context(|| format!("cannot serve metrics on {address}"))
+        };
+        let metrics = flags.metrics.or(controller.metrics).map(bind).transpose()?;
         let wanted = flags.listen.or(controller.listen);
         let wanted = wanted.map_or((Ipv4Addr::LOCALHOST, 0).into(), |listen| listen.0);
         let last_port = last_port(&dir.path);
@@ -75,6 +86,7 @@ impl ControllerSite {
                 dir,
                 listen,
                 advertise,
+                metrics,
                 settings,
                 scheduling,
                 interrupts,
@@ -95,6 +107,7 @@ impl ControllerSite {
 
     /// Serves until it is interrupted. `contents` describes the `nodes` to the operator.
     pub async fn serve(mut self, nodes: Vec<NodePlan>, contents: &str) -> anyhow::Result<()> {
+        let metrics = self.metrics.take();
         let dir = self.dir();
         let advertise = self.advertise.clone().or(self.outward_address());
         let plan = ControllerPlan {
@@ -107,6 +120,10 @@ impl ControllerSite {
             scheduling: self.scheduling.clone(),
         };
         let LocalCluster { controller, admin } = LocalCluster::start(plan, nodes).await?;
+        if let Some(metrics) = metrics {
+            terminal::say(format_args!("metrics are at {}", metrics.url()));
+            tokio::spawn(metrics.serve(Client::connect(&admin, Patience::Network).await?));
+        }
         let (address, admin_file) = (controller.address(), dir.join(cluster::ADMIN_FILE));
         if Some(address.port()) != last_port(dir) {
             write_secret(&dir.join(PORT_FILE), &address.port().to_string())

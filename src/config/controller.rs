@@ -1,6 +1,8 @@
 //! The `[controller]` section.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use gangway_scheduler::controller::Settings;
 use gangway_wire::limits::Limits;
@@ -12,6 +14,21 @@ use serde::{Deserialize, Deserializer};
 use super::readers::{limit, size, text, time, whole};
 use crate::values::{HostAndPort, Listen, Span};
 
+/// Where metrics are served. A port alone is on loopback.
+#[derive(Clone, Copy, Debug)]
+pub struct MetricsAddress(pub SocketAddr);
+
+impl FromStr for MetricsAddress {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let on_loopback = |port: u16| (Ipv4Addr::LOCALHOST, port).into();
+        let address = text.parse().map(on_loopback).or_else(|_| text.parse());
+        let expected = "expected a port, or an IP address and a port, such as 0.0.0.0:7421";
+        address.map(Self).map_err(|_| expected)
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a [controller] section")]
 pub struct ControllerSection {
@@ -19,6 +36,8 @@ pub struct ControllerSection {
     pub listen: Option<Listen>,
     #[serde(deserialize_with = "text")]
     pub advertise: Option<HostAndPort>,
+    #[serde(deserialize_with = "text")]
+    pub metrics: Option<MetricsAddress>,
     #[serde(deserialize_with = "node_timeout")]
     node_timeout: Option<Span>,
     #[serde(deserialize_with = "time")]

@@ -53,6 +53,8 @@ pub struct NodeInfo {
     pub memory_reserved: Size,
     pub gpus_used: u32,
     pub jobs: Vec<JobId>,
+    /// The CPUs that each of `jobs` holds here, in the same order.
+    pub job_cpus: Vec<u32>,
 }
 
 impl NodeInfo {

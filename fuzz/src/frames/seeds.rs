@@ -213,6 +213,7 @@ fn node_info() -> NodeInfo {
         memory_reserved: Size(1 << 30),
         gpus_used: 0,
         jobs: vec![KEY.job],
+        job_cpus: vec![2],
     }
 }
 

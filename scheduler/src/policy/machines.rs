@@ -35,7 +35,8 @@ struct Claim {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Load {
     pub used: Amount,
-    pub jobs: Vec<JobId>,
+    /// Each with the CPUs that it holds.
+    pub jobs: Vec<(JobId, i64)>,
 }
 
 impl Machine {

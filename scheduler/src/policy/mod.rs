@@ -215,7 +215,7 @@ impl Policy {
         for (&(_, job), seats) in &self.deadlines {
             seats
                 .iter()
-                .for_each(|seat| loads[seat.node.0].jobs.push(job));
+                .for_each(|seat| loads[seat.node.0].jobs.push((job, seat.amount.cpus)));
         }
         loads.iter_mut().for_each(|load| load.jobs.sort_unstable());
         loads

@@ -72,7 +72,8 @@ impl Queue {
                 cpus_used: load.used.cpus as u32,
                 memory_reserved: Size(load.used.memory as u64),
                 gpus_used: load.used.gpus as u32,
-                jobs: load.jobs,
+                jobs: load.jobs.iter().map(|&(job, _)| job).collect(),
+                job_cpus: load.jobs.iter().map(|&(_, cpus)| cpus as u32).collect(),
             }
         };
         self.roster.iter().map(describe).collect()
