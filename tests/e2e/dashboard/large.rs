@@ -122,7 +122,7 @@ fn two_hundred_nodes_and_ten_thousand_jobs_can_be_browsed_searched_and_cancelled
     let Some(mut browser) = Browser::start() else {
         return;
     };
-    let cluster = Cluster::start_with(1, CPUS, &["--no-pin"]);
+    let cluster = Cluster::start(1, CPUS);
     let _nodes = timed("joining", || join_nodes(&cluster));
     let admin = Credentials::load(&cluster.state_dir().join("admin.toml")).unwrap();
     let mut runtime = tokio::runtime::Builder::new_current_thread();
