@@ -40,7 +40,7 @@ export function openJob(id, step) {
 }
 
 function showStatus(status) {
-  const { job, user, details, backtrace } = status;
+  const { job, user, details, particulars } = status;
   const title = element("h1", {}, swatch(job), `${job.tasks ? "Array" : "Job"} ${job.label}: `, element("bdi", {}, job.name));
   fill(byId("job-title"), title, badge(job.state), cancelButton(job, user));
   const notes = [
@@ -50,7 +50,7 @@ function showStatus(status) {
     !details && `Only ${job.owner} and admins can see its arguments, ranks and output.`,
   ];
   const paragraphs = notes.filter(Boolean).map((note) => element("p", {}, note));
-  fill(byId("job-notes"), paragraphs, backtrace.length > 0 && element("pre", {}, backtrace.join("\n")));
+  fill(byId("job-notes"), paragraphs, particulars.length > 0 && element("pre", {}, particulars.join("\n")));
   const fact = ([name, content, kind = ""]) =>
     element("div", { class: kind }, element("dt", {}, name), element("dd", {}, content));
   fill(byId("facts"), facts(status).filter(([, content]) => content).map(fact));

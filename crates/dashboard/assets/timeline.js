@@ -26,7 +26,7 @@ export function showTimeline(cluster, length) {
   showBookings(cluster, frame);
   const ink = theme("ink");
   context.textAlign = "left";
-  for (const box of boxes) drawBox(context, box, ink);
+  for (const box of boxes) drawBox(context, box, x(now), ink);
   Object.assign(context, { globalAlpha: 1, fillStyle: ink, textAlign: "center" });
   context.fillRect(x(now) - 0.5, frame.ceiling - 3, 1.5, frame.floor - frame.ceiling + 3);
   context.fillText("now", x(now), 6);
@@ -92,7 +92,7 @@ function release(free, { low, high }) {
   free.splice(first, past - first, { low, high });
 }
 
-function drawBox(context, { job, left, top, width, height }, ink) {
+function drawBox(context, { job, left, top, width, height }, nowAt, ink) {
   const gap = width > 4 && height > 4 ? 1 : 0;
   const isRunning = job.state === "RUNNING";
   context.fillStyle = context.strokeStyle = colourOf(job);
@@ -100,10 +100,13 @@ function drawBox(context, { job, left, top, width, height }, ink) {
   context.fillRect(left, top + gap, width - gap, height - gap);
   context.globalAlpha = 1;
   if (job.state === "PENDING" && gap) context.strokeRect(left + 0.5, top + 1.5, width - 2, height - 2);
-  if (width < 24 || height < 12) return;
-  const text = [`${job.label} ${job.name}`, job.label].find((text) => context.measureText(text).width < width - 9);
+  // The line of now would strike a label through.
+  const start = isRunning ? nowAt : left;
+  const room = left + width - start - 9;
+  if (room < 12 || height < 12) return;
+  const text = [`${job.label} ${job.name}`, job.label].find((text) => context.measureText(text).width < room);
   context.fillStyle = isRunning ? "#10161d" : ink;
-  if (text) context.fillText(text, left + 5, top + height / 2 + 1);
+  if (text) context.fillText(text, start + 5, top + height / 2 + 1);
 }
 
 function showBookings({ bookings, now }, { context, x, ceiling, floor }) {

@@ -100,7 +100,7 @@ pub async fn job(client: &Client, user: &Member, id: JobId) -> Result<Value> {
         "account": escape(&job.account),
         "requeues": job.requeues,
         "exit_code": ending.map(|ending| ending.exit_code()),
-        "backtrace": escaped(ending.map_or(&[], |ending| ending.backtrace())),
+        "particulars": escaped(&ending.map(|it| it.particulars()).unwrap_or_default()),
         "cpu_time": millis(job.usage.cpu),
         "peak_memory": job.usage.peak_memory,
         "steps": last_steps.map(step).collect::<Value>(),
