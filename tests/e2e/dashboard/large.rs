@@ -1,58 +1,65 @@
-//! The page of a real cluster with 200 nodes and 10,000 jobs. With `--nocapture` it prints its times.
+//! The page of a real controller with 200 nodes and 10,000 jobs. With `--nocapture` it prints its times.
 
 use std::path::Path;
-use std::process::{Child, Stdio};
 use std::time::Instant;
 
 use gangway_client::{Blobs, Client, Module};
 use gangway_wire::cluster::Credentials;
+use gangway_wire::identity::Identity;
 use gangway_wire::link::Patience;
-use gangway_wire::native::Gpus;
+use gangway_wire::member::Token;
+use gangway_wire::native::{Gpus, Kernels};
+use gangway_wire::node::NodeOffer;
+use gangway_wire::protocol::{NodeRequest, Reply, Request};
 use gangway_wire::spec::{Files, JobSpec, Memory, Mode, Place, Program, Resources, StepSpec};
+use gangway_wire::units::Size;
 use tokio::task::JoinSet;
 
 use super::browser::Browser;
 use super::http::get;
 use super::{Dashboard, sleeper};
-use crate::harness::{Cluster, wait_for};
+use crate::harness::Cluster;
 
 const NODES: usize = 200;
 const CPUS: u32 = 64;
 const JOBS: u32 = 10_000;
 /// The first jobs take four whole nodes each, and fill the cluster.
-const RUNNING: u32 = NODES as u32 / 4;
+const SEATED: u32 = NODES as u32 / 4;
 const SUBMITTERS: u32 = 8;
 
-/// Killed when dropped. They have no pipes, of which so many could use up the open files.
-struct Nodes(Vec<Child>);
-
-impl Drop for Nodes {
-    fn drop(&mut self) {
-        self.0.iter_mut().for_each(|node| _ = node.kill());
-        self.0.iter_mut().for_each(|node| _ = node.wait());
-    }
-}
-
-/// All but the one that `up` has.
-fn join_nodes(cluster: &Cluster) -> Nodes {
-    let invited = cluster.gangway(&["invite", "node", "--count", &NODES.to_string()]);
-    let (token, cpus) = (invited.success().stdout, CPUS.to_string());
-    let mut nodes = Nodes(Vec::new());
-    for name in (2..=NODES).map(|number| format!("node{number}")) {
-        let mut node = cluster.command(&["node", "--no-pin", "--cpus", &cpus]);
-        node.args(["--join", token.trim(), "--name", &name, "--dir", &name]);
-        node.stdout(Stdio::null()).stderr(Stdio::null());
-        nodes.0.push(node.spawn().unwrap());
-    }
-    wait_for("the nodes to join", || {
-        let listed = cluster.gangway(&["nodes", "--json"]).json();
-        (listed.as_array()?.len() == NODES).then_some(())
-    });
-    nodes
+/// Joins, and then obeys no order. The controller takes it for a node on which a job is getting
+/// ready, and 200 of these cost less than 200 daemons with their runners.
+async fn stand_in(token: Token, number: usize) -> Client {
+    let credentials = Credentials {
+        address: token.address,
+        controller: token.controller,
+        identity: Identity::generate().unwrap(),
+    };
+    let connect = || Client::connect(&credentials, Patience::Network);
+    let offer = NodeOffer {
+        name: format!("node{number}"),
+        cpus: CPUS,
+        memory: Size(256 << 30),
+        architecture: std::env::consts::ARCH.into(),
+        features: Vec::new(),
+        kernels: Kernels::ALL,
+        devices: Vec::new(),
+        shared_root: None,
+    };
+    let (secret, name) = (token.secret, Some(offer.name.clone()));
+    let stranger = connect().await.unwrap();
+    stranger
+        .request(Request::Enrol { secret, name })
+        .await
+        .unwrap();
+    let (node, holds) = (connect().await.unwrap(), Vec::new());
+    let reply = node.request(Request::Node(NodeRequest::Join { offer, holds }));
+    assert!(matches!(reply.await.unwrap(), Reply::Joined { .. }));
+    node
 }
 
 fn spec(number: u32, module: &Module) -> JobSpec {
-    let (ranks, cpus_per_rank) = match number < RUNNING {
+    let (ranks, cpus_per_rank) = match number < SEATED {
         true => (4, CPUS),
         false => (1 << (number % 3), CPUS >> (number % 2)),
     };
@@ -91,13 +98,13 @@ async fn submit_jobs(admin: &Credentials) {
     let client = Client::connect(admin, Patience::Network).await.unwrap();
     let read = || Module::load(Path::new(&sleeper())).unwrap();
     let module = read();
-    for number in 0..RUNNING {
+    for number in 0..SEATED {
         let (spec, mut blobs) = (spec(number, &module), Blobs::default());
         blobs.add_module(read());
         client.submit(&spec, blobs, &()).await.unwrap();
     }
     let mut submitters = JoinSet::new();
-    for first in RUNNING..RUNNING + SUBMITTERS {
+    for first in SEATED..SEATED + SUBMITTERS {
         let numbers = (first..JOBS).step_by(SUBMITTERS as usize);
         let specs: Vec<_> = numbers.map(|number| spec(number, &module)).collect();
         let client = client.clone();
@@ -113,7 +120,7 @@ async fn submit_jobs(admin: &Credentials) {
 fn timed<T>(what: &str, work: impl FnOnce() -> T) -> T {
     let began = Instant::now();
     let outcome = work();
-    println!("{what}: {:.0?}", began.elapsed());
+    println!("{what}: {:.2?}", began.elapsed());
     outcome
 }
 
@@ -123,10 +130,14 @@ fn two_hundred_nodes_and_ten_thousand_jobs_can_be_browsed_searched_and_cancelled
         return;
     };
     let cluster = Cluster::start(1, CPUS);
-    let _nodes = timed("joining", || join_nodes(&cluster));
+    let invited = cluster.gangway(&["invite", "node", "--count", &NODES.to_string()]);
+    let token: Token = invited.success().stdout.parse().unwrap();
     let admin = Credentials::load(&cluster.state_dir().join("admin.toml")).unwrap();
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    let runtime = runtime.enable_all().build().unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let _nodes = runtime.block_on(async {
+        let joining = (2..=NODES).map(|number| stand_in(token.clone(), number));
+        joining.collect::<JoinSet<_>>().join_all().await
+    });
     timed("submitting", || runtime.block_on(submit_jobs(&admin)));
 
     let dashboard = Dashboard::of(&cluster);
