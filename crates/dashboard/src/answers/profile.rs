@@ -31,7 +31,7 @@ fn rank((node, rank): (&str, &RankProfile)) -> Value {
         Doing::Calling(call) => call.site.as_ref().and_then(|site| site.place.as_ref()),
         _ => None,
     };
-    let at = place.map(|it| format!(", at {it}")).unwrap_or_default();
+    let at = place.map(|it| format!(", in {it}")).unwrap_or_default();
     json!({
         "rank": rank.rank,
         "node": escape(node),
