@@ -38,6 +38,7 @@ for purpose in "$@"; do
       { has_admin_tool ip && has_admin_tool tc; } || packages+=(iproute2)
       has_admin_tool nft || packages+=(nftables)
       has chromium || packages+=(chromium)
+      has man || packages+=(man-db)
       has cmake || packages+=(cmake)
       { has autoconf && has aclocal; } || packages+=(autoconf automake)
       has modulecmd || packages+=(environment-modules)

@@ -10,7 +10,7 @@ use super::Plan;
 use super::window::Painter;
 
 /// The time between samples is a hundredth of the step's age, within these bounds.
-const SAMPLING: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(10)];
+const SAMPLING: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(50)];
 /// The node sees the result a tenth of that age late, within these.
 const SHOWING: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(250)];
 
