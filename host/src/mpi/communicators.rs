@@ -218,6 +218,7 @@ pub(super) fn intercomm_create(
         Some(bridge) => Some((bridge, bridge.peers().check(remote_leader.into())?)),
         None => None,
     };
+    call.declare(&comm);
     let made = call.finish(comm.connect(leader, bridge, checked_tag(tag)?))?;
     hand_out(call, new, Some(made))
 }

@@ -221,6 +221,10 @@ pub(super) fn recv(
     let incoming = call.incoming(buf, count, datatype, from, tag, comm)?;
     let receive = incoming.start(call);
     let received = call.wait_until(|| receive.status())?;
+    if call.rank.gauge.is_traced() && incoming.from.is_some() {
+        let (rank, tag) = received.origin.unzip();
+        (call.rank.gauge).pursue(Source { rank, tag }.quest(&incoming.comm));
+    }
     call.report(status, check_type(received, incoming.mark)?)
 }
 

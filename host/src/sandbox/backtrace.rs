@@ -25,21 +25,24 @@ pub(super) fn lines(trace: &WasmBacktrace) -> Vec<String> {
 
 /// Takes what [`lines`] gave, and leaves out the file's directory.
 pub(super) fn own_call(lines: &[String]) -> Option<String> {
-    const LIBRARIES: [&str; 5] = [
-        "gangway_sdk",
-        "gangway-sdk",
-        "guest-sdk/",
+    const FOLDERS: [&str; 5] = [
+        "sdk/src/",
         "/rustc/",
-        "core::",
+        "library/core/",
+        "library/std/",
+        "library/alloc/",
     ];
+    let is_library = |line: &str| match line.rsplit_once(" at ") {
+        Some((_, path)) => FOLDERS.iter().any(|it| path.contains(it)),
+        None => line.contains("gangway_sdk") || line.starts_with("core::"),
+    };
     let is_binding = |line: &str| {
         let name = line.split(' ').next().unwrap_or(line).trim_end_matches('_');
         let name = name.strip_prefix(['p', 'P']).unwrap_or(name);
         let mut functions = gangway_abi::mpi_functions().iter();
         name.starts_with("gangway_") || functions.any(|it| it.name.eq_ignore_ascii_case(name))
     };
-    let is_own =
-        |line: &&String| !is_binding(line) && !LIBRARIES.iter().any(|it| line.contains(it));
+    let is_own = |line: &&String| !is_binding(line) && !is_library(line);
     let line = lines.iter().find(is_own)?;
     Some(match line.rsplit_once(" at ") {
         Some((name, path)) => format!("{name} at {}", path.rsplit('/').next().unwrap_or(path)),
@@ -159,6 +162,22 @@ mod tests {
         ];
         let calls = calls.map(String::from);
         assert_eq!(without_rust_runtime(&calls), ["app::main"]);
+    }
+
+    #[test]
+    fn a_place_is_the_innermost_call_outside_the_bindings() {
+        let place = |lines: &[&str]| own_call(&Vec::from_iter(lines.iter().map(|&it| it.into())));
+        let rust = [
+            "barrier at /job/sdk/src/collective.rs:46",
+            "main at /job/src/main.rs:7",
+        ];
+        assert_eq!(place(&rust).unwrap(), "main at main.rs:7");
+        let own = [
+            "mpi_recv_",
+            "core::exchange() at /a/p.cpp:6",
+            "main at /a/p.cpp:9",
+        ];
+        assert_eq!(place(&own).unwrap(), "core::exchange() at p.cpp:6");
     }
 
     #[test]

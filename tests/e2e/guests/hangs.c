@@ -40,6 +40,12 @@ int main(int argc, char **argv) {
         MPI_Allreduce(out, in, 1 + is_last, MPI_INT, MPI_SUM, WORLD);
     } else if (IS("operation")) {
         MPI_Allreduce(out, in, 1, MPI_INT, is_last ? MPI_MAX : MPI_SUM, WORLD);
+    } else if (IS("short")) {
+        MPI_Allgather(out, 2 - is_last, MPI_INT, calloc(size, 8), 2, MPI_INT, WORLD);
+    } else if (IS("unrelated")) {
+        if (rank == 1) MPI_Send(out, 1, MPI_INT, 0, 9, WORLD);
+        if (rank == 0) MPI_Irecv(out, 1, MPI_INT, 1, 1, WORLD, &requests[0]);
+        if (rank == 0) MPI_Recv(in, 1, MPI_INT, 2, 1, WORLD, MPI_STATUS_IGNORE); // unrelated
     } else if (IS("roots")) {
         for (int turn = 0; turn < 100; turn++) MPI_Bcast(in, 1, MPI_INT, rank / 2, pair);
         MPI_Comm_free(&pair);

@@ -52,6 +52,11 @@ fn a_wrong_tag_is_shown_beside_the_one_that_came() {
         ("rank 3: MPI_Recv from rank 0, tag 2, in main", &hint),
     ];
     assert_deadlock(&[], "tag", BLOCKED, &lines);
+    let lines = [
+        ("rank 0: MPI_Recv", &*line_of("unrelated")),
+        ("ranks 1-3", ""),
+    ];
+    assert_deadlock(&[], "unrelated", BLOCKED, &lines);
 }
 
 #[test]
@@ -103,6 +108,12 @@ fn ranks_that_disagree_on_a_collective_are_named() {
                 ));
         }
     }
+}
+
+#[test]
+fn a_block_that_is_sent_short_is_a_disagreement() {
+    let ran = run(&["-n2", &hangs(), "short"]).exits(125);
+    ran.says("rank 1 called MPI_Allgather, 4 bytes");
 }
 
 #[test]

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
+use gangway_wire::profile::Errand;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::doorbell::Doorbell;
@@ -291,15 +292,19 @@ impl OpenMailbox<'_> {
         self.queues.waiting.matcher.keep_receive(pattern, receive);
     }
 
-    /// The tag of a user's message that a waiting receive would take, but for that.
-    pub fn stray_tag(&self) -> Option<i32> {
-        let is_users = |pattern: &&Pattern| Lane::PointToPoint.holds(pattern.context);
+    /// The tag of a user's message that the receive of this `errand` would take, but for that.
+    pub fn stray_tag(&self, errand: Errand) -> Option<i32> {
+        // Only in the world is the errand's peer the pattern's source too.
+        let is_its = |it: &&Pattern| match it.context == Lane::PointToPoint.of(0) {
+            true => (it.source, it.tag) == (errand.peer, errand.tag),
+            false => Lane::PointToPoint.holds(it.context) && it.tag == errand.tag,
+        };
         let matcher = &self.queues.waiting.matcher;
         let any_tag = |pattern: &Pattern| Pattern {
             tag: None,
             ..*pattern
         };
-        let mut patterns = matcher.patterns().filter(is_users).map(any_tag);
+        let mut patterns = matcher.patterns().filter(is_its).map(any_tag);
         patterns.find_map(|pattern| Some(matcher.peek_message(&pattern)?.0.tag))
     }
 

@@ -324,7 +324,8 @@ impl Port {
         if !is_halted() {
             return Ok(());
         }
-        let stray_tag = self.mailbox().open().stray_tag();
+        let errand = self.0.gauge.quest().errand().filter(|it| !it.is_send);
+        let stray_tag = errand.and_then(|it| self.mailbox().open().stray_tag(it));
         (self.0.gauge).stick(stray_tag, self.0.ledgers.histories(self.world_rank()));
         Err(Error::Deadlock)
     }

@@ -37,7 +37,7 @@ impl Quest {
         Self(way | peer << 32 | u64::from(tag.unwrap_or(-1).cast_unsigned()))
     }
 
-    pub(super) fn errand(self) -> Option<Errand> {
+    pub(crate) fn errand(self) -> Option<Errand> {
         (self.0 != 0).then(|| Errand {
             is_send: self.0 & Self::SEND != 0,
             peer: ((self.0 << 2 >> 34) as u32).checked_sub(1),

@@ -66,27 +66,34 @@ impl Plan {
 impl Collective {
     #[inline]
     pub fn declare(&self, call: &Call) {
-        let (rank, size) = (self.comm.rank(), self.comm.size());
+        let size = self.comm.size();
+        // What a rank sends must fill a block, so either length will do for one that is right.
+        let own = |mine: &Option<Buffer>, block| Some(mine.as_ref().map_or(block, Buffer::len));
         let (root, bytes, op) = match &self.plan {
             // The two sides have different parts.
             _ if self.comm.is_inter() => (None, None, None),
             Plan::Broadcast(buffer, root) => (Some(*root), Some(buffer.len()), None),
             Plan::Gather(mine, all, root) | Plan::Scatter(all, mine, root) => {
-                let own = mine.as_ref().filter(|_| rank != *root).map(Buffer::len);
-                (Some(*root), own.or(Some(all.len() / size)), None)
+                let block = (self.comm.rank() == *root).then(|| all.len() / size);
+                (Some(*root), block.or(own(mine, 0)), None)
             }
             Plan::GatherVaried(.., root) | Plan::ScatterVaried(.., root) => {
                 (Some(*root), None, None)
             }
-            Plan::Allgather(_, all) => (
+            Plan::Allgather(mine, all) => match each_or_all(all.iter().map(Buffer::len)) {
+                (block, true) => (None, own(mine, block), None),
+                (total, false) => (None, Some(total), None),
+            },
+            Plan::Alltoall(outgoing, incoming) => (
                 None,
-                Some(all.iter().map(Buffer::len).sum::<usize>() / size),
+                own(outgoing, incoming.len()).map(|all| all / size),
                 None,
             ),
-            Plan::Alltoall(_, incoming) => (None, Some(incoming.len() / size), None),
             Plan::Reduce(mine, _, op, root) => (Some(*root), Some(mine.len()), Some(op)),
+            Plan::ReduceScatter(_, _, lens, op) => {
+                (None, Some(each_or_all(lens.iter().copied()).0), Some(op))
+            }
             Plan::Allreduce(mine, _, op)
-            | Plan::ReduceScatter(mine, _, _, op)
             | Plan::Scan(mine, _, op)
             | Plan::ExclusiveScan(mine, _, op) => (None, Some(mine.len()), Some(op)),
             _ => (None, None, None),
@@ -161,6 +168,15 @@ impl Collective {
             Plan::Scan(mine, result, op) => comm.scan(mine, result, op).await,
             Plan::ExclusiveScan(mine, result, op) => comm.exclusive_scan(mine, result, op).await,
         }
+    }
+}
+
+/// The one length if they are all equal, and then true; or else their sum.
+fn each_or_all(mut lens: impl Iterator<Item = usize> + Clone) -> (usize, bool) {
+    let (first, all) = (lens.clone().next().unwrap_or(0), lens.clone());
+    match lens.all(|len| len == first) {
+        true => (first, true),
+        false => (all.sum(), false),
     }
 }
 

@@ -41,7 +41,15 @@ fn clash(id: &CommunicatorId, all: &[&History]) -> Option<Finding> {
         () if one.operation != other.operation => "operation",
         () => "size",
     };
-    let summary = format!("the ranks disagree on the {what} of {}", name(id, number));
+    let is_oldest_known = |it: &&History| it.runs.first().is_some_and(|run| run.0 == number);
+    let doubt = match number > 0 && all.iter().any(is_oldest_known) {
+        true => ", and perhaps on earlier ones",
+        false => "",
+    };
+    let summary = format!(
+        "the ranks disagree on the {what} of {}{doubt}",
+        name(id, number)
+    );
     Some((summary, lines(camps)))
 }
 
