@@ -1,10 +1,10 @@
 //! Takes only so many connections, and drops silent ones. Any account on the machine can connect, and
-//! must not be able to use up a controller's open files.
+//! must not be able to use up a controller's open files, or to keep others out by holding every place.
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use axum::Router;
 use axum::serve::Listener;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, Sleep, sleep};
 
 use crate::failure::PATIENCE;
@@ -24,7 +24,8 @@ const IDLE: Duration = PATIENCE.saturating_mul(2);
 pub struct Socket {
     listener: TcpListener,
     pub address: SocketAddr,
-    room: Arc<Semaphore>,
+    /// The oldest first. To drop one is to end its connection.
+    places: VecDeque<oneshot::Sender<()>>,
 }
 
 impl Socket {
@@ -35,7 +36,7 @@ impl Socket {
         Ok(Self {
             address: listener.local_addr()?,
             listener: TcpListener::from_std(listener)?,
-            room: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            places: VecDeque::new(),
         })
     }
 
@@ -49,12 +50,19 @@ impl Listener for Socket {
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (Connection, SocketAddr) {
-        let place = Arc::clone(&self.room).acquire_owned().await.ok();
         let (stream, peer) = Listener::accept(&mut self.listener).await;
+        self.places.retain(|place| !place.is_closed());
+        if self.places.len() == MAX_CONNECTIONS {
+            self.places.pop_front();
+            // So that it closes before yet another is opened.
+            tokio::task::yield_now().await;
+        }
+        let (place, eviction) = oneshot::channel();
+        self.places.push_back(place);
         let connection = Connection {
             stream,
             deadline: Box::pin(sleep(IDLE)),
-            _place: place,
+            eviction,
         };
         (connection, peer)
     }
@@ -67,7 +75,7 @@ impl Listener for Socket {
 pub struct Connection {
     stream: TcpStream,
     deadline: Pin<Box<Sleep>>,
-    _place: Option<tokio::sync::OwnedSemaphorePermit>,
+    eviction: oneshot::Receiver<()>,
 }
 
 impl Connection {
@@ -76,6 +84,9 @@ impl Connection {
         context: &mut Context<'_>,
         progress: Poll<io::Result<T>>,
     ) -> Poll<io::Result<T>> {
+        if self.eviction.is_terminated() || Pin::new(&mut self.eviction).poll(context).is_ready() {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         match progress {
             Poll::Pending => {
                 (self.deadline.as_mut().poll(context)).map(|()| Err(io::ErrorKind::TimedOut.into()))

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::time::Duration;
 
 #[derive(Debug)]
 pub struct Answer {
@@ -24,6 +25,8 @@ pub fn request(method: &str, url: &str, headers: &[&str]) -> Answer {
     }
     text.extend(headers.iter().flat_map(|&line| [line, "\r\n"]));
     let mut stream = TcpStream::connect(address).unwrap();
+    // Less than the server takes to drop a silent connection.
+    stream.set_read_timeout(Some(Duration::from_secs(40))).unwrap();
     stream.write_all((text + "\r\n").as_bytes()).unwrap();
     let mut answer = String::new();
     stream.read_to_string(&mut answer).unwrap();

@@ -1,6 +1,7 @@
 //! What the controller tells Prometheus.
 
 use std::collections::HashSet;
+use std::net::TcpStream;
 
 use super::http::get;
 use super::sleeper;
@@ -20,9 +21,11 @@ fn a_controller_that_is_asked_to_serves_metrics_on_loopback() {
     let running = site.submit(&["-J", "private", "-n", "3", "-t", "60", &sleeper()]);
     site.wait_for_state(&running, "RUNNING");
     site.submit(&["--hold", "-n", "2", "-a", "1-100", &sleeper()]);
-    let cancelled = site.submit(&["--hold", &sleeper()]);
+    let cancelled = site.submit(&["--hold", "-a", "1-50", &sleeper()]);
     site.gangway(&["cancel", &cancelled]).success();
 
+    let address = url.split('/').nth(2).unwrap();
+    let _silent: Vec<_> = (0..200).map(|_| TcpStream::connect(address)).collect();
     let answer = get(&url);
     assert!(answer.head.contains("text/plain; version=0.0.4"));
     let text = answer.body;
@@ -34,7 +37,7 @@ fn a_controller_that_is_asked_to_serves_metrics_on_loopback() {
         r#"gangway_jobs{partition="all",state="RUNNING"} 1"#,
         r#"gangway_jobs{partition="all",state="PENDING"} 100"#,
         r#"gangway_job_cpus{partition="all",state="PENDING"} 200"#,
-        r#"gangway_jobs_ended_lately{partition="all",state="CANCELLED"} 1"#,
+        r#"gangway_jobs_ended_lately{partition="all",state="CANCELLED"} 50"#,
     ] {
         assert!(
             text.lines().any(|it| it == sample),

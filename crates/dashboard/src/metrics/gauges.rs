@@ -107,9 +107,16 @@ fn of_queue(text: &mut Exposition, partitions: &[PartitionInfo], queue: &[JobInf
         jobs.add(job, state, count);
         cpus.add(job, state, count * job.resources.cpus() as f64);
         if state == JobState::Pending && count > 0.0 {
-            let reason = match &job.progress {
+            let own = match &job.progress {
                 Progress::Waiting { reason, .. } => reason.split(':').next().unwrap_or_default(),
-                _ => "JobArrayTaskLimit",
+                _ => "",
+            };
+            let reason = match &job.array {
+                // These stand behind the tasks that have been issued.
+                Some(it) if it.issued > 0 && !own.starts_with("JobHeld") => {
+                    it.tasks.throttle.map_or("Priority", |_| "JobArrayTaskLimit")
+                }
+                _ => own,
             };
             reasons.add(job, reason, count);
             let wait = longest.entry([&job.partition]).or_default();
@@ -129,8 +136,12 @@ fn of_ended(text: &mut Exposition, partitions: &[PartitionInfo], ended: &[JobInf
     use JobState::{Cancelled, Completed, Failed, NodeFail, Timeout};
     let states = [Completed, Failed, Cancelled, Timeout, NodeFail];
     let mut jobs = Sums::zeros(partitions, &states);
-    for job in ended.iter().filter(|job| job.array.is_none()) {
-        jobs.add(job, job.progress.state(), 1.0);
+    for job in ended {
+        let unissued = (job.array.as_ref()).map(|it| it.tasks.count().saturating_sub(it.issued));
+        match unissued {
+            Some(count) => jobs.add(job, Cancelled, count.into()),
+            None => jobs.add(job, job.progress.state(), 1.0),
+        }
     }
     let help = "Jobs that ended in the last five minutes.";
     text.gauge("jobs_ended_lately", help, ["partition", "state"], jobs.0);
