@@ -23,7 +23,10 @@ pub async fn run(Args { job: name }: Args) -> anyhow::Result<ExitCode> {
         .map(|results| (results.files as usize, results.size.0))
         .reduce(|(files, bytes), more| (files + more.0, bytes.saturating_add(more.1)));
     if let Some((files, bytes)) = left {
-        let amount = views::amount(files, Size(bytes));
+        let amount = match files {
+            0 => "its output".into(),
+            _ => views::amount(files, Size(bytes)),
+        };
         terminal::say(format_args!(
             "job {name} left {amount}; run `gangway fetch {name}`"
         ));

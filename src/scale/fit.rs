@@ -4,6 +4,8 @@
 const TOLERANCE: f64 = 0.1;
 /// How much a further term must lower the typical miss to be kept. Less is likely to be noise.
 const PRICE_OF_A_TERM: f64 = 0.003;
+/// Communication has two shapes with which to follow noise, and bends a forecast most.
+const PRICE_OF_COMMUNICATION: f64 = 0.007;
 
 /// How the cost of communication rises with the ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +85,9 @@ impl Curve {
             sizes: points.len(),
             worst_miss: misses.fold(0.0, f64::max),
         };
-        Some((typical + PRICE_OF_A_TERM * terms.len() as f64, curve))
+        let price = PRICE_OF_A_TERM * terms.len() as f64
+            + PRICE_OF_COMMUNICATION * f64::from(communication > 0.0);
+        Some((typical + price, curve))
     }
 
     pub fn seconds(&self, ranks: f64) -> f64 {
@@ -156,6 +160,12 @@ mod tests {
         let curve = fitted(&[1, 2, 4, 8, 16], |n| (5.0 + 100.0 / n) * noise(n)).unwrap();
         let miss = curve.seconds(32.0) / (5.0 + 100.0 / 32.0) - 1.0;
         assert!(miss.abs() < 0.1 && curve.doubt().is_none(), "{curve:?}");
+    }
+
+    #[test]
+    fn a_few_milliseconds_are_not_taken_for_communication() {
+        let curve = Curve::fit(&[(1, 1.066), (2, 0.565), (3, 0.411)]).unwrap();
+        assert_eq!(curve.communication, 0.0, "{curve:?}");
     }
 
     #[test]

@@ -280,7 +280,7 @@ fn recommendation(report: &Report) -> String {
     if let Some(measured) = best_measured {
         text += &format!("The best that was measured: {}.\n", describe(measured));
     }
-    text
+    text + "Give any other flags, such as -c and --mem, as you did here.\n"
 }
 
 fn cost(report: &Report) -> String {

@@ -26,7 +26,9 @@ pub fn request(method: &str, url: &str, headers: &[&str]) -> Answer {
     text.extend(headers.iter().flat_map(|&line| [line, "\r\n"]));
     let mut stream = TcpStream::connect(address).unwrap();
     // Less than the server takes to drop a silent connection.
-    stream.set_read_timeout(Some(Duration::from_secs(40))).unwrap();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(40)))
+        .unwrap();
     stream.write_all((text + "\r\n").as_bytes()).unwrap();
     let mut answer = String::new();
     stream.read_to_string(&mut answer).unwrap();

@@ -113,9 +113,10 @@ fn of_queue(text: &mut Exposition, partitions: &[PartitionInfo], queue: &[JobInf
             };
             let reason = match &job.array {
                 // These stand behind the tasks that have been issued.
-                Some(it) if it.issued > 0 && !own.starts_with("JobHeld") => {
-                    it.tasks.throttle.map_or("Priority", |_| "JobArrayTaskLimit")
-                }
+                Some(it) if it.issued > 0 && !own.starts_with("JobHeld") => it
+                    .tasks
+                    .throttle
+                    .map_or("Priority", |_| "JobArrayTaskLimit"),
                 _ => own,
             };
             reasons.add(job, reason, count);

@@ -51,11 +51,11 @@ impl MpirunOption {
     }
 }
 
-/// Refuses `a : -n 2 b`.
+/// Refuses `a : -n 2 b` and `a : ./b`.
 pub fn check_one_program(words: &[impl AsRef<OsStr>]) -> Result<(), String> {
     let starts_another = |pair: &[_]| {
         let [colon, option] = [&pair[0], &pair[1]].map(AsRef::<OsStr>::as_ref);
-        colon == ":" && matches!(option.to_str(), Some("-n" | "-np" | "--np"))
+        colon == ":" && matches!(option.as_encoded_bytes(), [b'-', ..] | [b'.', b'/', ..])
     };
     if words.windows(2).any(starts_another) {
         return Err(

@@ -34,6 +34,7 @@ fn what_cannot_run_is_refused_with_its_line_and_cause() {
         ("srun --pty bash", "--pty is not supported"),
         ("srun -n 0 ./prog", "above 0"),
         ("mpirun -n 1 ./prog : -n 2 ./prog", "one program"),
+        ("mpirun -n 1 ./prog : ./prog", "one program"),
         ("./prog | ./prog", "one step at a time"),
         ("cd /scratch/me", "outside the job's directory"),
         ("cat ../secret", "outside the job's directory"),
