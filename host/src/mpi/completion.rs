@@ -45,6 +45,7 @@ impl Requests {
         call.look(blocking, || self.completed().next())
     }
 
+    #[inline]
     fn retire(&self, call: &mut Call, index: usize, status: Status) -> Result<Status> {
         call.retire(self.at + 4 * index as Pointer, self.handles[index], status)
     }

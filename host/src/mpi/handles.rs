@@ -39,6 +39,7 @@ impl<T> Table<T> {
         }
     }
 
+    #[inline(always)]
     pub fn insert(&self, object: T) -> Result<i32> {
         let mut slots = self.slots.borrow_mut();
         let index = slots.vacant.pop().unwrap_or(slots.objects.len());
@@ -81,6 +82,19 @@ impl<T> Table<T> {
             .ok_or_else(|| self.refusal(handle))?;
         slots.vacant.push(index);
         Ok(object)
+    }
+
+    /// Drops the object where it lies, if there is one that passes the test. Says whether it did.
+    #[inline]
+    pub fn discard_if(&self, handle: i32, passes: impl FnOnce(&T) -> bool) -> bool {
+        let (slots, index) = (&mut *self.slots.borrow_mut(), self.index(handle));
+        let slot = slots.objects.get_mut(index);
+        let Some(slot) = slot.filter(|it| it.as_ref().is_some_and(passes)) else {
+            return false;
+        };
+        *slot = None;
+        slots.vacant.push(index);
+        true
     }
 
     #[inline]

@@ -82,6 +82,16 @@ impl Call<'_> {
     /// to report.
     #[inline]
     pub(super) fn retire(&mut self, at: Pointer, handle: i32, status: Status) -> Result<Status> {
+        let is_plain = |it: &Pending| matches!(it.role, Role::Once(Mark::ANY));
+        if status.error.is_none() && self.rank.requests.discard_if(handle, is_plain) {
+            self.write(at, MPI_REQUEST_NULL)?;
+            return Ok(status);
+        }
+        self.retire_with_care(at, handle, status)
+    }
+
+    #[inline(never)]
+    fn retire_with_care(&mut self, at: Pointer, handle: i32, status: Status) -> Result<Status> {
         let (role, blame) = self.rank.requests.with(handle, |pending| {
             pending.request = None;
             (pending.role.clone(), pending.blame)

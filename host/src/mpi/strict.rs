@@ -4,7 +4,7 @@ use gangway_abi::constants::*;
 use gangway_mpi::{Comm, Mark, Status};
 
 use super::call::Call;
-use super::fault::{Result, require};
+use super::fault::{Fault, Result, require};
 
 impl Call<'_> {
     /// Outside a strict job, it matches anything.
@@ -39,15 +39,19 @@ impl Call<'_> {
 }
 
 /// Holds a message that has arrived against what its receive `expected`.
-#[inline]
+#[inline(always)]
 pub(super) fn check_type(status: Status, expected: Mark) -> Result<Status> {
-    if status.mark.clashes_with(expected) && status.len > 0 {
-        let (sender, tag) = status.origin.unwrap_or_default();
-        let (sent, expected) = (status.mark.name(), expected.name());
-        let cause = format_args!(
-            "rank {sender} sent {sent} with tag {tag}, and they are received as {expected}"
-        );
-        require(false, MPI_ERR_TYPE, cause)?;
+    match status.mark.clashes_with(expected) && status.len > 0 {
+        true => Err(clash(status, expected)),
+        false => Ok(status),
     }
-    Ok(status)
+}
+
+#[cold]
+fn clash(status: Status, expected: Mark) -> Fault {
+    let (sender, tag) = status.origin.unwrap_or_default();
+    let (sent, expected) = (status.mark.name(), expected.name());
+    let cause =
+        format!("rank {sender} sent {sent} with tag {tag}, and they are received as {expected}");
+    Fault::new(MPI_ERR_TYPE, cause)
 }
