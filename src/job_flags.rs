@@ -29,7 +29,7 @@ pub enum Venue {
     Cluster,
 }
 
-/// Flags, a program and its arguments.
+// Flags, a program and its arguments. A doc comment would replace the command's own in its help.
 #[derive(clap::Args)]
 pub struct JobArgs {
     #[command(flatten)]

@@ -62,7 +62,7 @@ mod wish_flags;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use gangway_client::ClientError;
 use gangway_wire::job::exit;
 
@@ -111,10 +111,31 @@ fn parse() -> anyhow::Result<Cli> {
         // Their options are read like the directives of a script.
         Some("sbatch" | "salloc" | "srun" | "qsub") => words.insert(2, "--".into()),
         Some("mpirun") => {
-            let translated = mpirun::translate(words.split_off(2), &Cli::command())?;
+            let translated = mpirun::translate(words.split_off(2))?;
             words.splice(1.., translated);
         }
         _ => {}
     }
     Ok(Cli::parse_from(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::Cli;
+
+    #[test]
+    fn building_a_command_keeps_its_description() {
+        for command in Cli::command().get_subcommands() {
+            let mut built = command.clone();
+            built.build();
+            assert_eq!(built.get_about(), command.get_about(), "{command}");
+            assert_eq!(
+                built.get_long_about(),
+                command.get_long_about(),
+                "{command}"
+            );
+        }
+    }
 }

@@ -3,12 +3,14 @@
 use std::ffi::OsString;
 
 use anyhow::Context;
+use clap::Args;
 use gangway_script::{MpirunOption, check_one_program};
 
+use crate::commands::run;
 use crate::terminal;
 
 /// The words that follow `gangway`. Options that `mpirun` lacks are left for `run` to judge.
-pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Result<Vec<OsString>> {
+pub fn translate(given: Vec<OsString>) -> anyhow::Result<Vec<OsString>> {
     let mut given = given.into_iter().peekable();
     let mut words = vec![OsString::from("run")];
     while let Some(word) = given.next_if(|word| word.to_string_lossy().starts_with('-')) {
@@ -47,7 +49,7 @@ pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Resul
             }
             Some(MpirunOption::Tags) => words.push("--label".into()),
             None if matches!(&*option, "--version" | "-V") => return Ok(vec![word]),
-            None if takes_value(gangway, &option) => words.extend([word.clone(), value()?]),
+            None if takes_value(&option) => words.extend([word.clone(), value()?]),
             None => words.push(word),
         }
     }
@@ -57,10 +59,9 @@ pub fn translate(given: Vec<OsString>, gangway: &clap::Command) -> anyhow::Resul
 }
 
 /// Whether `run` reads the next word as the value of `option`.
-fn takes_value(gangway: &clap::Command, option: &str) -> bool {
-    let run = gangway.find_subcommand("run");
-    let mut options = run.into_iter().flat_map(clap::Command::get_arguments);
-    options.any(|it| {
+fn takes_value(option: &str) -> bool {
+    let run = run::Args::augment_args(clap::Command::new("run"));
+    run.get_arguments().any(|it| {
         let is_named = it
             .get_long()
             .is_some_and(|long| option == format!("--{long}"))

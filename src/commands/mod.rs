@@ -46,7 +46,9 @@ use crate::fronts::Front;
 /// Enough that a large transfer does not hold up keep-alives and deadlines.
 const DAEMON_WORKERS: usize = 4;
 
+// Building the flags of every command would be a large part of a short one's time.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a C or Rust job in a new directory
     New(new::Args),

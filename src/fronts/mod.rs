@@ -16,6 +16,7 @@ mod srun;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Front {
     /// List jobs, like Slurm's squeue
     #[command(hide = true, version)]
