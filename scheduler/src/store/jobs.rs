@@ -130,13 +130,25 @@ impl Store {
 
     /// The id, owner and size of every job.
     pub async fn job_sizes(&self) -> Result<Vec<(JobId, String, u64)>> {
-        let sql = format!(
-            "SELECT id, owner, coalesce(octet_length(spec), 0) + {} \
-             + (SELECT coalesce(sum(bytes), 0) FROM steps WHERE job = jobs.id) FROM jobs",
-            profiles::BYTES_OF_JOB
-        );
-        self.transact(move |db| db.prepare(&sql)?.query_map([], read_size)?.collect())
-            .await
+        let own = "SELECT id, owner, octet_length(spec) FROM jobs ORDER BY id";
+        // One pass over each table: to look into them for every job would slow the controller's start.
+        let parts = "SELECT job AS id, bytes FROM steps \
+                     UNION ALL SELECT job, octet_length(profile) FROM profiles \
+                     UNION ALL SELECT job, octet_length(timeline) FROM timelines";
+        self.transact(move |db| {
+            let (mut own, mut parts) = (db.prepare(own)?, db.prepare(parts)?);
+            let mut sizes =
+                (own.query_map([], read_size)?).collect::<rusqlite::Result<Vec<_>>>()?;
+            let read_part = |row: &Row| Ok((read_id(row)?, row.get::<_, i64>(1)?));
+            for part in parts.query_map([], read_part)? {
+                let (job, bytes) = part?;
+                if let Ok(index) = sizes.binary_search_by_key(&job, |(id, ..)| *id) {
+                    sizes[index].2 += bytes.cast_unsigned();
+                }
+            }
+            Ok(sizes)
+        })
+        .await
     }
 
     pub async fn job(&self, job: JobId) -> Result<Option<JobRecord>> {

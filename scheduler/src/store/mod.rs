@@ -234,6 +234,28 @@ mod tests {
         assert_eq!((before.unwrap(), after.unwrap()), (0, 1));
     }
 
+    #[tokio::test]
+    async fn a_job_counts_for_the_same_at_a_start_as_when_it_is_deleted() {
+        let store = Store::in_memory().unwrap();
+        let rows = "
+            INSERT INTO jobs (id, owner, nonce, spec, tweaks, submitted_at, state, ended_at)
+                VALUES (2, 'ann', 'a', 'four', '', 0, '', 1), (5, 'bob', 'b', NULL, '', 0, '', 1);
+            INSERT INTO steps VALUES (5, 0, 1, 100, ''), (2, 0, 1, 200, ''), (5, 0, 2, 400, '');
+            INSERT INTO profiles VALUES (5, 0, 0, 'é'), (3, 0, 0, 'of no job');
+            INSERT INTO timelines VALUES (2, 0, zeroblob(10)), (2, 0, zeroblob(20))";
+        store.transact(|db| db.execute_batch(rows)).await.unwrap();
+        let (first, second) = (gangway_wire::job::JobId(2), gangway_wire::job::JobId(5));
+        let expected = [
+            (first, "ann".to_owned(), jobs::RECORD_BYTES + 234),
+            (second, "bob".to_owned(), jobs::RECORD_BYTES + 502),
+        ];
+        assert_eq!(store.job_sizes().await.unwrap(), expected);
+        assert_eq!(
+            store.delete_jobs(vec![first, second]).await.unwrap(),
+            expected
+        );
+    }
+
     #[test]
     fn each_migration_is_applied_once_and_whole() {
         let mut db = Connection::open_in_memory().unwrap();

@@ -8,11 +8,6 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use super::json::Json;
 use super::{Store, StoreError};
 
-/// What a job's rows here count for against its owner's storage.
-pub(super) const BYTES_OF_JOB: &str = "\
-    (SELECT coalesce(sum(octet_length(profile)), 0) FROM profiles WHERE job = jobs.id) \
-    + (SELECT coalesce(sum(octet_length(timeline)), 0) FROM timelines WHERE job = jobs.id)";
-
 /// A step's, ready to be stored.
 pub(crate) struct ProfileRows {
     job: i64,
