@@ -11,7 +11,10 @@ use super::window::Painter;
 
 /// The time between samples is a hundredth of the step's age, within these bounds.
 const SAMPLING: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(50)];
-/// The node sees the result a tenth of that age late, within these.
+/// It is also at least this for each of the step's nodes: a sample interrupts a rank, and a gang waits
+/// for whichever of its ranks was interrupted.
+const SAMPLING_PER_NODE: Duration = Duration::from_micros(250);
+/// The node sees the result a tenth of the step's age late, within these bounds.
 const SHOWING: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(250)];
 
 const LAST_LOOK: Duration = Duration::from_secs(1);
@@ -25,6 +28,7 @@ struct State {
 
 struct Step {
     observer: Observer,
+    nodes: u32,
     began: Instant,
     shown: Option<Instant>,
 }
@@ -49,6 +53,7 @@ impl Watch {
             let traces = plan.manner.trace.is_some();
             Step {
                 observer: Observer::new(fabric, plan.node_name.clone(), traces),
+                nodes: plan.placement.iter().max().map_or(1, |last| last + 1),
                 began: Instant::now(),
                 shown: None,
             }
@@ -57,9 +62,11 @@ impl Watch {
 
     /// When to call [`Self::look`], if a step is under way or `is_due` to begin.
     pub fn next_look(&self, is_due: bool) -> Option<Instant> {
-        let age = self.0.lock().step.as_ref().map(|it| it.began.elapsed());
-        let age = age.or(is_due.then_some(Duration::ZERO))?;
-        Some(Instant::now() + (age / 100).clamp(SAMPLING[0], SAMPLING[1]))
+        let pause = match &self.0.lock().step {
+            Some(step) => between_samples(step.began.elapsed(), step.nodes),
+            None => is_due.then_some(SAMPLING[0])?,
+        };
+        Some(Instant::now() + pause)
     }
 
     pub fn look(&self) {
@@ -97,5 +104,22 @@ impl State {
             // It is only a view of the job, which must not fail for it.
             let _ = painter.paint(&sighting, &observer.take_timelines());
         }
+    }
+}
+
+fn between_samples(age: Duration, nodes: u32) -> Duration {
+    let pause = (age / 100).max(SAMPLING_PER_NODE * nodes);
+    pause.clamp(SAMPLING[0], SAMPLING[1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_old_or_wide_step_is_sampled_less_often() {
+        let pauses = [(0, 1), (0, 4), (0, 64), (3, 64), (0, 1000), (3600, 1)]
+            .map(|(age, nodes)| between_samples(Duration::from_secs(age), nodes).as_millis());
+        assert_eq!(pauses, [1, 1, 16, 30, 50, 50]);
     }
 }
