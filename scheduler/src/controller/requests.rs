@@ -6,7 +6,7 @@ use std::time::Duration;
 use gangway_wire::blob::BlobHash;
 use gangway_wire::job::{Ending, JobId, JobInfo, StepId};
 use gangway_wire::member::{Member, Role};
-use gangway_wire::protocol::{ClientRequest, Reply, StepKey};
+use gangway_wire::protocol::{ClientRequest, Reply, StepKey, StepRequest};
 use gangway_wire::spec::Program;
 use gangway_wire::units::Time;
 use gangway_wire::{blob, frame};
@@ -169,9 +169,14 @@ pub(super) async fn answer(
             job,
             nonce,
             request,
-        } => match core.allocation(allowance, user, job).await? {
-            Some(allocation) => return allocation.answer(allowance, nonce, request, send).await,
-            None => Reply::Again,
+        } => match core.allocation(allowance, user, job).await {
+            Ok(Some(allocation)) => {
+                return allocation.answer(allowance, nonce, request, send).await;
+            }
+            Ok(None) => Reply::Again,
+            // The job's end has released its steps.
+            Err(Refusal::HasEnded(_)) if matches!(request, StepRequest::Release) => Reply::Done,
+            Err(refusal) => return Err(refusal),
         },
         ClientRequest::Variables(job) => match core.allocation(allowance, user, job).await? {
             Some(allocation) => {

@@ -90,7 +90,10 @@ fn a_step_ends_with_its_srun_and_an_allocation_takes_steps_only_from_its_holder(
 
     let mut step = srun(&site, &["./scribe", "say:running", "hang"]);
     step.read_line();
+    // So that the job is over before its srun answers.
+    step.signal(Signal::STOP);
     site.gangway(&["cancel", &job]).success();
+    step.signal(Signal::CONT);
     step.finish().exits(125).says("CANCELLED");
     srun(&site, &["hostname"])
         .finish()
