@@ -99,7 +99,7 @@ impl Fabric {
     }
 
     /// The nodes that have a rank, in order.
-    pub(crate) fn nodes(&self) -> Vec<u32> {
+    pub fn nodes(&self) -> Vec<u32> {
         let mut nodes = self.placement[..self.world.size()].to_vec();
         nodes.sort_unstable();
         nodes.dedup();

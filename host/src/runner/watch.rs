@@ -53,7 +53,7 @@ impl Watch {
             let traces = plan.manner.trace.is_some();
             Step {
                 observer: Observer::new(fabric, plan.node_name.clone(), traces),
-                nodes: plan.placement.iter().max().map_or(1, |last| last + 1),
+                nodes: fabric.nodes().len() as u32,
                 began: Instant::now(),
                 shown: None,
             }
