@@ -17,7 +17,7 @@ pub(in crate::mpi) struct UserOp {
 }
 
 impl Call<'_> {
-    #[inline]
+    #[inline(always)]
     pub(in crate::mpi) fn reduction(&self, op: i32, datatype: i32) -> Result<Reduction> {
         let layout = self.committed(datatype)?;
         let Some(builtin) = predefined::op(op) else {

@@ -8,7 +8,7 @@ use crate::mpi::call::{Call, IN_PLACE, Pointer};
 use crate::mpi::fault::{Result, natural};
 
 /// A rank's contribution and the place for its result, which are one for `MPI_IN_PLACE`.
-#[inline]
+#[inline(always)]
 fn operands(call: &Call, comm: &Comm, mine: Items, recv_buf: Pointer) -> Result<(Buffer, Buffer)> {
     let result = call.buffer(recv_buf, mine.1, mine.2)?;
     let mine = mine.unless_in_place(call, !comm.is_inter())?;

@@ -12,7 +12,7 @@ use crate::sandbox::Guest;
 
 /// What a function leaves for its import to do.
 pub(super) trait Outcome: Sized {
-    fn wait(self, call: &mut Call) -> Result<Status>;
+    fn wait(&self, call: &mut Call) -> Result<Status>;
 
     fn start(self, call: &mut Call) -> Result<Request> {
         self.wait(call).map(Request::ended)
@@ -21,20 +21,20 @@ pub(super) trait Outcome: Sized {
 
 impl Outcome for () {
     #[inline]
-    fn wait(self, _: &mut Call) -> Result<Status> {
+    fn wait(&self, _: &mut Call) -> Result<Status> {
         Ok(Status::default())
     }
 }
 
 impl Outcome for Status {
-    fn wait(self, _: &mut Call) -> Result<Status> {
-        Ok(self)
+    fn wait(&self, _: &mut Call) -> Result<Status> {
+        Ok(*self)
     }
 }
 
 /// An access to a window. Without a request of its own, it ends with its epoch.
 impl Outcome for Request {
-    fn wait(self, _: &mut Call) -> Result<Status> {
+    fn wait(&self, _: &mut Call) -> Result<Status> {
         Ok(Status::default())
     }
 
@@ -45,7 +45,7 @@ impl Outcome for Request {
 
 impl Outcome for Collective {
     #[inline]
-    fn wait(self, call: &mut Call) -> Result<Status> {
+    fn wait(&self, call: &mut Call) -> Result<Status> {
         self.run_to_its_end(call).map(|()| Status::default())
     }
 
@@ -91,7 +91,11 @@ macro_rules! bodies_of_each_arity {
             fn define(self, linker: &mut Linker<Guest>, name: &'static str, when: When) -> Defined {
                 let function = gangway_mpi::Function::named(name);
                 let import = move |caller: Caller<'_, Guest>, $($param: $type),*| {
-                    Call::run(caller, function, when, |call| self(call, $($param),*)?.wait(call).map(drop))
+                    Call::run(caller, function, when, |call| match self(call, $($param),*) {
+                        // Moving it out would read what has only just been written, which stalls.
+                        Ok(ref outcome) => outcome.wait(call).map(drop),
+                        Err(fault) => Err(fault),
+                    })
                 };
                 linker.func_wrap(MODULE, name, import).map(drop)
             }
