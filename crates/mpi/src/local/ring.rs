@@ -12,6 +12,9 @@ use crate::matching::Envelope;
 
 const SLOTS: u64 = 64;
 pub(super) const MAX_PAYLOAD: usize = 992;
+const LINE: usize = 64;
+/// The bytes of a payload that share a cache line with the header.
+const IN_FIRST_LINE: usize = LINE - (size_of::<Slot>() - MAX_PAYLOAD);
 
 #[repr(C, align(128))]
 struct Slot {
@@ -26,6 +29,30 @@ struct Contents {
     len: usize,
     /// Or its address, if it is too long for this.
     payload: [u8; MAX_PAYLOAD],
+}
+
+impl Slot {
+    /// The next message is often as long as the last, so this core takes the lines for it now.
+    /// The first line is left to the reader, which spins on it.
+    #[inline(always)]
+    fn prepare_for(&self, len: usize) {
+        let start = std::ptr::from_ref(self).cast::<u8>();
+        for line in 1..=len.saturating_sub(IN_FIRST_LINE).div_ceil(LINE) {
+            prefetch_to_write(start.wrapping_add(line * LINE));
+        }
+    }
+}
+
+/// `_mm_prefetch` asks only to read, unless the whole build assumes this instruction.
+#[inline(always)]
+fn prefetch_to_write(at: *const u8) {
+    // SAFETY: a prefetch changes no memory and never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) at, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = at;
 }
 
 #[derive(Default)]
@@ -84,13 +111,16 @@ impl Ring {
         } else {
             // The reader spins on the first line, so write that one last and all at once.
             let (first, rest) =
-                contents.payload[..payload.len()].split_at_mut(payload.len().min(32));
+                contents.payload[..payload.len()].split_at_mut(payload.len().min(IN_FIRST_LINE));
             payload.read(first.len(), rest);
             payload.read(0, first);
         }
         contents.envelope = envelope;
         contents.len = payload.len();
         slot.stamp.store(position + 1, Ordering::Release);
+        if payload.len() <= MAX_PAYLOAD {
+            self.slot(position + 1).prepare_for(payload.len());
+        }
         Some(position)
     }
 

@@ -247,12 +247,12 @@ impl Port {
 
     /// Looks up to `times` times and does nothing else, if the rank has a core to itself.
     #[inline]
-    pub(crate) fn spin(&self, times: u32, mut is_ready: impl FnMut() -> bool) -> bool {
-        let mut look = |_| {
+    pub(crate) fn spin(&self, times: u32, is_ready: &mut impl FnMut() -> bool) -> bool {
+        let look = |_| {
             std::hint::spin_loop();
             is_ready()
         };
-        !self.is_crowded() && (0..times).any(&mut look)
+        !self.is_crowded() && (0..times).any(look)
     }
 
     /// Makes progress until `ready` gives a value: spinning at first, then asleep.
